@@ -1,0 +1,13 @@
+// Package clickhouse connects to the one ClickHouse that holds data, checkpoints and reports.
+package clickhouse
+
+// DefaultDSN is the address used when neither config.yaml nor CLICKHOUSE_DSN gives one.
+const DefaultDSN = "local:data"
+
+// Config is the `clickhouse` section of config.yaml.
+type Config struct {
+	// DSN is clickhouse://..., http(s)://... or local:DIR.
+	DSN string `yaml:"dsn"`
+	// Cluster, when set, makes new tables replicated and runs migrations ON CLUSTER.
+	Cluster string `yaml:"cluster"`
+}
