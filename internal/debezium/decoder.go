@@ -1,0 +1,160 @@
+// Package debezium reads Debezium's JSON change events, in every form that its connectors for
+// SQL Server and PostgreSQL write them.
+package debezium
+
+import (
+	"errors"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+)
+
+// MaxMessageBytes is the largest message accepted. Kafka's default limit is 1 MB.
+const MaxMessageBytes = 64 << 20
+
+// Event is one decoded message. Its row images may be slices of that message.
+type Event struct {
+	// Op is r, c, u or d, or 0 for a message that carries no row.
+	Op byte
+	// Before and After are JSON objects, or nil where Op has no such image.
+	Before, After []byte
+	Table         string
+	Position      change.Position
+	// Time is the source's time of the change, or zero.
+	Time time.Time
+
+	// Progress rises with each commit in the source. It is zero for snapshot rows, and for events
+	// that carry their own epoch, whose producer watches for restores itself.
+	Progress change.LSN
+	// Tombstone marks a message with no value.
+	Tombstone bool
+	// DropsDeletes marks a flattened event of a connector that keeps no values of deleted rows.
+	DropsDeletes bool
+}
+
+// Options are the facts that events cannot tell about themselves.
+type Options struct {
+	// Epoch is used for events that carry none.
+	Epoch uint16
+	// DecimalScales gives the scale of base64 decimal columns, for events with no schema.
+	DecimalScales map[string]int
+	// UpdatesWithoutBefore accepts an update with no before image as its after image alone.
+	UpdatesWithoutBefore bool
+}
+
+// Decoder decodes messages. It keeps buffers and schemas, and is not safe for concurrent use.
+type Decoder struct {
+	options    Options
+	configured scales
+	schemas    schemaCache
+	table      string
+	buf        []byte
+}
+
+// NewDecoder returns a decoder with the given options.
+func NewDecoder(options Options) *Decoder {
+	return &Decoder{options: options, configured: newScales(options.DecimalScales)}
+}
+
+// Decode reads one message. Tombstones, heartbeats, schema changes, transaction marks and blank
+// lines give an Event with no Op. An error names the cause and, where one exists, the setting to change.
+func (d *Decoder) Decode(message []byte) (Event, error) {
+	if len(message) > MaxMessageBytes {
+		return Event{}, fmt.Errorf("the message has %d bytes, over the limit of %d MiB: leave large columns out with the connector's column.exclude.list",
+			len(message), MaxMessageBytes>>20)
+	}
+	text, err := jsonText(message)
+	if err != nil {
+		return Event{}, err
+	}
+	if len(text) == 0 || string(text) == "null" {
+		return Event{Tombstone: true}, nil
+	}
+
+	e := envelope{whole: text, scales: d.configured}
+	var fields rawjson.Fields
+	fields.Reset(text)
+	if d.read(&fields, &e, true); fields.Err() != nil {
+		return Event{}, fmt.Errorf("the message is not one JSON object: %w; a file needs one event a line, or the json_documents scanner", fields.Err())
+	}
+
+	switch {
+	case e.op.Kind() == rawjson.String && (e.hasSource || e.before != nil || e.after != nil):
+		return d.event(&e)
+	case e.flattened:
+		if err := d.unflatten(&e); err != nil {
+			return Event{}, err
+		}
+		return d.event(&e)
+	case e.nullPayload:
+		return Event{Tombstone: true}, nil
+	case e.carriesNoRow():
+		return Event{}, nil
+	case e.cloudEvent:
+		return Event{}, errors.New("the message is a CloudEvent: " + useJSONConverter)
+	}
+	return Event{}, errors.New("the message is not a Debezium change event, as it has no op and source; if the connector flattens events, " + flattenFix)
+}
+
+func (d *Decoder) event(e *envelope) (Event, error) {
+	op := e.op.Text(&d.buf)
+	event := Event{DropsDeletes: e.flattened && e.deleted == nil}
+	switch string(op) {
+	case "r", "c":
+		event.Op, e.before = op[0], nil
+	case "u":
+		event.Op = 'u'
+	case "d":
+		event.Op, e.after = 'd', nil
+	case "m":
+		return Event{}, nil
+	case "t":
+		return Event{}, errors.New("the source table was truncated, and the event does not say which rows went: run `apdex-stream verify --repair`, and delete rows instead of truncating")
+	default:
+		return Event{}, fmt.Errorf("op is %s, and should be r, c, u or d", e.op.Excerpt())
+	}
+	if err := d.locate(&e.source, &event); err != nil {
+		return Event{}, err
+	}
+	if err := d.checkImages(e, event.Op); err != nil {
+		return Event{}, err
+	}
+	if e.before.Kind() == rawjson.Object {
+		event.Before = e.before
+	}
+	event.After = e.after
+	if event.Before != nil && event.After != nil {
+		event.Before, event.After = fillUnavailable(event.Before, event.After), fillUnavailable(event.After, event.Before)
+	}
+	var err error
+	if event.Before, err = e.scales.decode(event.Before); err != nil {
+		return Event{}, err
+	}
+	if event.After, err = e.scales.decode(event.After); err != nil {
+		return Event{}, err
+	}
+	return event, nil
+}
+
+func (d *Decoder) checkImages(e *envelope, op byte) error {
+	fix := "on PostgreSQL run ALTER TABLE ... REPLICA IDENTITY FULL, and remove any transform that drops `before`"
+	if e.flattened {
+		fix = "remove the connector's ExtractNewRecordState transform"
+	}
+	hasBefore := e.before.Kind() == rawjson.Object
+	switch {
+	case op != 'd' && e.after.Kind() != rawjson.Object:
+		return fmt.Errorf("the event has op %c but no after image as a JSON object: remove any transform of the connector that changes `after`", op)
+	case op == 'd' && !hasBefore:
+		return errors.New("the delete has no before image, so its row is unknown: " + fix)
+	case op == 'u' && !hasBefore && !d.options.UpdatesWithoutBefore:
+		return errors.New("the update has no before image, so the row it replaces is unknown: " + fix +
+			"; or set updates_without_before if an update never changes the ClickHouse key")
+	case !utf8.Valid(e.before) || !utf8.Valid(e.after):
+		return errors.New("the row is not UTF-8 text: save the file as UTF-8")
+	}
+	return nil
+}

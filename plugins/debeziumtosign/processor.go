@@ -1,0 +1,178 @@
+// Package debeziumtosign is the debezium_to_sign processor.
+package debeziumtosign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/debezium"
+)
+
+const (
+	fieldEpoch                = "epoch"
+	fieldDecimalScales        = "decimal_scales"
+	fieldUpdatesWithoutBefore = "updates_without_before"
+)
+
+// Spec returns the processor's configuration spec.
+func Spec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Stable().
+		Categories("Parsing").
+		Summary("Turns Debezium change events into signed row images.").
+		Description(`
+A snapshot row or an insert gives its after image with sign 1. A delete gives its before image with sign -1. An update gives both.
+Tombstones, heartbeats, schema changes, transaction marks and blank lines give nothing.
+
+Each row gets the metadata `+"`sign`"+` (the integer 1 or -1), `+"`version`"+` (text that sorts in the order of the source's log),
+`+"`source_table`"+` and `+"`event`"+` (the original event, for a dead letter). Later steps must keep them, and a filter must treat a row's 1 and -1 alike.
+
+Events may come from Debezium's SQL Server and PostgreSQL connectors or from `+"`mssql_cdc`"+`, with or without the schema wrapper,
+or flattened when they carry their op and position. With a schema, base64 decimals become decimal strings; other values pass as they are.
+A message that cannot be read, is over 64 MiB or is nested deeper than 128 levels keeps its content and is flagged with the cause and the fix.`).
+		Fields(
+			service.NewIntField(fieldEpoch).
+				Description("Ranks all events above those of lower epochs. Raise it by one when the source's LSNs start over, as after a restore, once the events from before are stored. `mssql_cdc` keeps its own epoch, and ignores this.").
+				LintRule(`root = if this.type() == "number" && (this < 0 || this > 65535) { "epoch must be from 0 to 65535" }`).
+				Default(0),
+			service.NewIntMapField(fieldDecimalScales).
+				Description("The scale of each decimal column that arrives as base64 with no schema, which is then rewritten as a decimal string. `onec_apdex` knows 1C's scales, and needs none.").
+				Example(map[string]any{"price": 2}).
+				Default(map[string]any{}).
+				Advanced(),
+			service.NewBoolField(fieldUpdatesWithoutBefore).
+				Description("Accept an update that has no before image, such as a flattened one, as its after image alone. That is right only if no update changes a column of the ClickHouse table's key; in 1C's register one can.").
+				Default(false).
+				Advanced(),
+		)
+}
+
+func init() {
+	service.MustRegisterBatchProcessor("debezium_to_sign", Spec(),
+		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
+			return newProcessor(conf, res)
+		})
+}
+
+type processor struct {
+	decoders sync.Pool
+	log      *service.Logger
+
+	watch   debezium.RewindWatch
+	rewound *service.MetricCounter
+	// dropsDeletes is set while events come from a connector that sends a delete as a tombstone alone.
+	dropsDeletes atomic.Bool
+}
+
+func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processor, error) {
+	epoch, err := conf.FieldInt(fieldEpoch)
+	if err != nil {
+		return nil, err
+	}
+	if epoch < 0 || epoch > math.MaxUint16 {
+		return nil, fmt.Errorf("epoch is %d, and must be from 0 to %d", epoch, math.MaxUint16)
+	}
+	options := debezium.Options{Epoch: uint16(epoch)}
+	if options.DecimalScales, err = conf.FieldIntMap(fieldDecimalScales); err != nil {
+		return nil, err
+	}
+	if options.UpdatesWithoutBefore, err = conf.FieldBool(fieldUpdatesWithoutBefore); err != nil {
+		return nil, err
+	}
+	p := &processor{log: res.Logger(), rewound: res.Metrics().NewCounter("apdex_stream_rewound_events_total")}
+	p.decoders.New = func() any { return debezium.NewDecoder(options) }
+	p.rewound.Incr(0)
+	return p, nil
+}
+
+var errDeleteLost = errors.New("a row was deleted, but the connector flattens events and sent only a tombstone, which has no values and no position: " +
+	"set its delete.tombstone.handling.mode to rewrite, then run `apdex-stream verify --repair`")
+
+func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
+	decoder := p.decoders.Get().(*debezium.Decoder)
+	defer p.decoders.Put(decoder)
+
+	rows := make(service.MessageBatch, 0, len(batch)+len(batch)/8)
+	origins := make([]change.Event, len(batch))
+	var table any = "" // boxed once for each run of rows, not for each row
+	for i, msg := range batch {
+		if msg.GetError() != nil {
+			rows = append(rows, msg)
+			continue
+		}
+		raw, event, err := p.decode(decoder, msg)
+		if err != nil {
+			msg.SetError(err)
+			rows = append(rows, msg)
+			continue
+		}
+		if event.Op == 0 {
+			continue
+		}
+		if table != event.Table {
+			table = event.Table
+		}
+		origins[i] = change.Event{Raw: raw, Op: event.Op, Time: event.Time}
+		msg.MetaSetMut(change.MetaEvent, &origins[i])
+		msg.MetaSetMut(change.MetaSourceTable, table)
+		switch {
+		case event.Before == nil:
+			rows = append(rows, signed(msg, event.After, event.Position, 1))
+		case event.After == nil:
+			rows = append(rows, signed(msg, event.Before, event.Position, -1))
+		default:
+			// The copy shares the metadata until it is written to, so it has to be written first.
+			rows = append(rows, signed(msg.Copy(), event.Before, event.Position, -1), signed(msg, event.After, event.Position, 1))
+		}
+	}
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	return []service.MessageBatch{rows}, nil
+}
+
+func (p *processor) decode(decoder *debezium.Decoder, msg *service.Message) ([]byte, debezium.Event, error) {
+	raw, err := msg.AsBytes()
+	if err != nil {
+		return nil, debezium.Event{}, err
+	}
+	if len(raw) == 0 && msg.HasStructured() {
+		return nil, debezium.Event{}, errors.New("the event holds a value that JSON cannot carry, such as NaN: make it a string")
+	}
+	event, err := decoder.Decode(raw)
+	if err != nil {
+		return nil, event, err
+	}
+	if event.Tombstone && p.dropsDeletes.Load() {
+		if _, fromKafka := msg.MetaGetMut("kafka_topic"); fromKafka || len(raw) > 1 {
+			return nil, event, errDeleteLost
+		}
+	}
+	if event.Op != 0 && p.dropsDeletes.Load() != event.DropsDeletes && !p.dropsDeletes.Swap(event.DropsDeletes) && event.DropsDeletes {
+		p.log.Warn("Events are flattened and have no __deleted field, so deletes cannot be applied: set the connector's delete.tombstone.handling.mode to rewrite")
+	}
+	if rewind := p.watch.Observe(&event); rewind != nil {
+		if p.rewound.Incr(1); rewind.First {
+			p.log.Error(rewind.String())
+		}
+	}
+	return raw, event, nil
+}
+
+var signs = map[int]any{1: int64(1), -1: int64(-1)}
+
+func signed(msg *service.Message, image []byte, at change.Position, sign int) *service.Message {
+	msg.SetBytes(image)
+	msg.MetaSetMut(change.MetaSign, signs[sign])
+	msg.MetaSetMut(change.MetaVersion, string(at.Version(sign)))
+	return msg
+}
+
+func (*processor) Close(context.Context) error { return nil }
