@@ -1,0 +1,1 @@
+SELECT TOP (1) [Offset] FROM dbo._YearOffset;
