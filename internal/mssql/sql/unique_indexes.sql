@@ -1,0 +1,6 @@
+SELECT i.index_id, i.is_primary_key, k.column_id, k.is_descending_key
+FROM sys.indexes AS i
+JOIN sys.index_columns AS k ON k.object_id = i.object_id AND k.index_id = i.index_id
+WHERE i.object_id = @p1 AND i.is_unique = 1 AND i.has_filter = 0 AND i.is_disabled = 0
+  AND k.key_ordinal > 0
+ORDER BY i.index_id, k.key_ordinal
