@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/urfave/cli/v2"
+)
+
+// benthosCommand hands a subcommand, with its flags, to Benthos's own command line.
+func benthosCommand(name, usage string) *cli.Command {
+	return &cli.Command{
+		Name:            name,
+		Usage:           usage,
+		SkipFlagParsing: true,
+		HideHelp:        true,
+		Action: func(c *cli.Context) error {
+			// These commands have nothing to drain, and do not watch a context.
+			signal.Reset()
+			args := slices.Clone(os.Args)
+			if name == "test" {
+				searchFolders(args[len(args)-c.NArg():])
+			}
+			return runBenthos(c.Context, args...)
+		},
+	}
+}
+
+// searchFolders rewrites each bare folder in the form that Benthos searches.
+func searchFolders(args []string) {
+	for i, arg := range args {
+		// Windows ignores dots at the end of a path, so folder/... is a folder there.
+		if info, err := os.Stat(arg); err == nil && info.IsDir() && !strings.HasSuffix(arg, "...") {
+			args[i] = filepath.Clean(arg) + "/..."
+		}
+	}
+}
+
+func runBenthos(ctx context.Context, args ...string) error {
+	status, err := service.RunCLIToCode(ctx,
+		service.CLIOptSetArgs(args...),
+		service.CLIOptSetBinaryName("apdex-stream"),
+		service.CLIOptSetProductName("apdex-stream"),
+		service.CLIOptSetVersion(version(), ""))
+	if err == nil && status != 0 {
+		return cli.Exit("", status)
+	}
+	return err
+}

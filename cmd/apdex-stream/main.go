@@ -1,0 +1,51 @@
+// Command apdex-stream streams 1C time measurements from SQL Server into ClickHouse, and reports APDEX.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/redact"
+	_ "github.com/apdex-stream/apdex-stream/plugins/all"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for a clean stop. A second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(exitStatus(newApp().RunContext(ctx, os.Args)))
+}
+
+func newApp() *cli.App {
+	return &cli.App{
+		Name:     "apdex-stream",
+		Usage:    "live APDEX for 1C:Enterprise, from SQL Server's change data capture through ClickHouse",
+		Version:  version(),
+		Flags:    settingsFlags(),
+		Commands: commands(),
+		// Values are paths and assignments, which may hold commas.
+		DisableSliceFlagSeparator: true,
+		// exitStatus reports errors, once and with no password.
+		ExitErrHandler: func(*cli.Context, error) {},
+	}
+}
+
+// exitStatus prints a command's error, if it has a text, and returns the status that it asks for.
+func exitStatus(err error) int {
+	if err == nil {
+		return 0
+	}
+	if text := err.Error(); text != "" {
+		fmt.Fprintln(os.Stderr, redact.Text(text))
+	}
+	if coder, ok := errors.AsType[cli.ExitCoder](err); ok {
+		return coder.ExitCode()
+	}
+	return 1
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/envfile"
+	"github.com/apdex-stream/apdex-stream/internal/settings"
+)
+
+// settingsFlags returns the flags that loadSettings reads, followed by a command's own.
+func settingsFlags(own ...cli.Flag) []cli.Flag {
+	return append(own,
+		&cli.StringFlag{
+			Name: "settings", Usage: "read what all domains share from `FILE`",
+			DefaultText: settings.DefaultPath + ", if it exists",
+		},
+		&cli.StringSliceFlag{Name: "env-file", Aliases: []string{"e"}, Usage: "set environment variables from `FILE`"},
+	)
+}
+
+// loadSettings applies the --env-file flags and reads config.yaml. Call it before reading a pipeline
+// file, whose variables may be in those files.
+func loadSettings(c *cli.Context) (*settings.Settings, error) {
+	if err := envfile.Apply(flagValues(c, "env-file")...); err != nil {
+		return nil, err
+	}
+	return settings.Load(flagValue(c, "settings"))
+}
+
+// flagValue returns a flag that may stand before or after the subcommand's name.
+func flagValue(c *cli.Context, name string) string {
+	for _, level := range c.Lineage() {
+		if level.Command != nil && slices.Contains(level.LocalFlagNames(), name) {
+			return level.String(name)
+		}
+	}
+	return ""
+}
+
+// flagValues collects a repeatable flag from before and after the subcommand's name.
+func flagValues(c *cli.Context, name string) (values []string) {
+	for _, level := range slices.Backward(c.Lineage()) {
+		if level.Command != nil && slices.Contains(level.LocalFlagNames(), name) {
+			values = append(values, level.StringSlice(name)...)
+		}
+	}
+	return values
+}

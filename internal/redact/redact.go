@@ -1,0 +1,79 @@
+// Package redact keeps passwords out of logs, errors and pages.
+//
+// Drivers quote connection strings in their errors in ways that nobody can list, so there are two
+// defences: the secrets of every loaded file are remembered and hidden wherever they appear, and
+// anything shaped like a password in a connection string is hidden too.
+package redact
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Mask stands in for a secret.
+const Mask = "***"
+
+// minLength is the shortest secret that is hidden outside a connection string. Hiding "sa" or "1"
+// everywhere would garble each message, and give the secret away by doing so.
+const minLength = 6
+
+var (
+	// In free text a password ends at white space. It may hold @, so the last one ends it.
+	urlInText     = regexp.MustCompile(`(://[^\s:/@]*:)\S+@`)
+	keywordInText = regexp.MustCompile(`(?i)\b((?:password|pwd)\s*=\s*)(?:\{(?:[^}]|\}\})*\}|"(?:[^"]|"")*"|[^\s;&]+)`)
+
+	// In a value known to be one connection string, it may hold spaces too.
+	urlInDSN     = regexp.MustCompile(`(?s)^\s*[\w+]+://[^:/]*:(.+)@`)
+	queryInDSN   = regexp.MustCompile(`(?i)[?&](?:password|pwd)=([^&]+)`)
+	keywordInDSN = regexp.MustCompile(`(?i)(?:^|[;:])\s*(?:password|pwd)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|"((?:[^"]|"")*)"|([^;]+))`)
+)
+
+var known struct {
+	sync.RWMutex
+	secrets []string // longest first, so that one which contains another is hidden whole
+}
+
+// Remember makes Text hide secret from now on, also in its escaped forms.
+func Remember(secret string) {
+	if len(secret) < minLength {
+		return
+	}
+	quoted := strconv.Quote(secret)
+	forms := []string{secret, quoted[1 : len(quoted)-1], url.QueryEscape(secret)}
+	if decoded, err := url.PathUnescape(secret); err == nil && len(decoded) >= minLength {
+		forms = append(forms, decoded)
+	}
+	known.Lock()
+	defer known.Unlock()
+	for _, form := range forms {
+		if !slices.Contains(known.secrets, form) {
+			known.secrets = append(known.secrets, form)
+		}
+	}
+	slices.SortFunc(known.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+}
+
+// RememberDSN remembers the password in a connection string, if it is one and has one.
+func RememberDSN(dsn string) {
+	for _, pattern := range []*regexp.Regexp{urlInDSN, queryInDSN, keywordInDSN} {
+		if groups := pattern.FindStringSubmatch(dsn); groups != nil {
+			Remember(strings.TrimSpace(strings.Join(groups[1:], "")))
+		}
+	}
+}
+
+// Text returns s with no password in it.
+func Text(s string) string {
+	known.RLock()
+	for _, secret := range known.secrets {
+		s = strings.ReplaceAll(s, secret, Mask)
+	}
+	known.RUnlock()
+	s = urlInText.ReplaceAllString(s, "${1}"+Mask+"@")
+	return keywordInText.ReplaceAllString(s, "${1}"+Mask)
+}

@@ -1,0 +1,10 @@
+// Package all registers every component that a pipeline file can name.
+package all
+
+import (
+	// Benthos's own components that need no other service.
+	_ "github.com/redpanda-data/benthos/v4/public/components/io"
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
+
+	_ "github.com/apdex-stream/apdex-stream/plugins/debeziumtosign"
+)
