@@ -1,0 +1,173 @@
+package clickhouse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"sync"
+	"time"
+
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/apdex-stream/apdex-stream/internal/engine"
+)
+
+// Settings are the settings of one statement.
+type Settings = ch.Settings
+
+// DB is a pool of connections to one server: the lock that settling relies on is per server.
+// After a connection error, Close it and Open again to reach another.
+type DB struct {
+	driver.Conn
+	// Database is the connections' current database.
+	Database string
+	// Cluster is Config.Cluster.
+	Cluster string
+	// Address is the server: host:port as in the DSN, or local:DIR.
+	Address string
+
+	lease *engine.Lease
+	known map[string]bool
+}
+
+// Open connects to the first server of the address that answers, or starts or joins the embedded
+// one, and creates the database if it is missing.
+func Open(ctx context.Context, config Config) (*DB, error) {
+	a, err := parseDSN(config.DSN)
+	if err != nil {
+		return nil, err
+	}
+	if a.dir != "" {
+		return openLocal(ctx, a, config.Cluster)
+	}
+	var failures []error
+	for _, server := range a.options.Addr {
+		options := *a.options
+		options.Addr = []string{server}
+		if options.Compression == nil && !isLoopback(server) {
+			options.Compression = &ch.Compression{Method: ch.CompressionLZ4}
+		}
+		db := &DB{Database: options.Auth.Database, Cluster: config.Cluster, Address: server}
+		err := db.connect(ctx, options)
+		if err == nil {
+			return db, nil
+		}
+		failures = append(failures, fmt.Errorf("ClickHouse at %s: %w%s", server, err, advice(err)))
+	}
+	return nil, errors.Join(failures...)
+}
+
+func openLocal(ctx context.Context, a address, cluster string) (*DB, error) {
+	if cluster != "" {
+		return nil, fmt.Errorf("%w: the embedded server has no cluster; remove clickhouse.cluster, or name the cluster's servers", ErrDSN)
+	}
+	lease, err := engine.Attach(ctx, a.dir)
+	if err != nil {
+		return nil, err
+	}
+	e, err := lease.Endpoint(ctx)
+	if err != nil {
+		return nil, errors.Join(err, lease.Close())
+	}
+	options := *a.options
+	options.Addr = []string{e.TCP()}
+	options.Auth.Username, options.Auth.Password = e.User, e.Password
+	options.DialTimeout = time.Minute
+	// Every new connection brings a dead server back, on whatever port is free by then.
+	options.DialContext = func(ctx context.Context, _ string) (net.Conn, error) {
+		e, err := lease.Endpoint(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return new(net.Dialer).DialContext(ctx, "tcp", e.TCP())
+	}
+	db := &DB{Database: options.Auth.Database, Address: "local:" + a.dir, lease: lease}
+	if err := db.connect(ctx, options); err != nil {
+		return nil, errors.Join(fmt.Errorf("ClickHouse at %s: %w", db.Address, err), lease.Close())
+	}
+	return db, nil
+}
+
+func (db *DB) connect(ctx context.Context, options ch.Options) error {
+	options.MaxOpenConns = cmp.Or(options.MaxOpenConns, 16)
+	options.ClientInfo.Products = append(options.ClientInfo.Products, struct{ Name, Version string }{"apdex-stream", "1"})
+	err := db.dial(ctx, options)
+	if Code(err) != CodeUnknownDatabase {
+		return err
+	}
+	if err := db.create(ctx, options); err != nil {
+		return fmt.Errorf("create the database %s: %w", Quote(db.Database), err)
+	}
+	return db.dial(ctx, options)
+}
+
+func (db *DB) dial(ctx context.Context, options ch.Options) error {
+	options.Settings = maps.Clone(options.Settings)
+	conn, err := ch.Open(&options)
+	if err != nil {
+		return err
+	}
+	if db.known, err = knownSettings(ctx, conn); err != nil {
+		_ = conn.Close()
+		return err
+	}
+	db.Conn = conn
+	return nil
+}
+
+func (db *DB) create(ctx context.Context, options ch.Options) error {
+	options.Auth.Database = "system"
+	conn, err := ch.Open(&options)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	statement := "CREATE DATABASE IF NOT EXISTS " + Quote(db.Database)
+	if db.Cluster != "" {
+		statement += " ON CLUSTER " + Quote(db.Cluster)
+	}
+	return conn.Exec(ctx, statement)
+}
+
+// settingsByVersion keeps one set of over a thousand names per server version, not per pool.
+var settingsByVersion sync.Map
+
+func knownSettings(ctx context.Context, conn driver.Conn) (map[string]bool, error) {
+	var version string
+	if err := conn.QueryRow(ctx, "SELECT version()").Scan(&version); err != nil {
+		return nil, err
+	}
+	if known, ok := settingsByVersion.Load(version); ok {
+		return known.(map[string]bool), nil
+	}
+	var names []string
+	if err := conn.QueryRow(ctx, "SELECT groupArray(name) FROM system.settings").Scan(&names); err != nil {
+		return nil, err
+	}
+	known := make(map[string]bool, len(names))
+	for _, name := range names {
+		known[name] = true
+	}
+	settingsByVersion.Store(version, known)
+	return known, nil
+}
+
+// Settings returns those of the settings that the server knows: an older one refuses the others.
+func (db *DB) Settings(settings Settings) Settings {
+	kept := maps.Clone(settings)
+	maps.DeleteFunc(kept, func(name string, _ any) bool { return !db.known[name] })
+	return kept
+}
+
+// Close closes the connections. If the embedded server has no other user, it waits until it has stopped.
+func (db *DB) Close() error {
+	err := db.Conn.Close()
+	if db.lease != nil {
+		err = errors.Join(err, db.lease.Close())
+	}
+	return err
+}

@@ -1,0 +1,164 @@
+package clickhouse
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// DefaultDatabase holds the tables when the address names no database.
+const DefaultDatabase = "apdex"
+
+// ErrDSN marks an address that cannot be understood. Its text never repeats the address.
+var ErrDSN = errors.New("the ClickHouse address (CLICKHOUSE_DSN, or clickhouse.dsn in config.yaml) is wrong")
+
+// address is a parsed DSN: a directory, or servers.
+type address struct {
+	scheme  string
+	dir     string
+	options *ch.Options
+}
+
+// String returns the address with no password or parameters, for logs and errors.
+func (c Config) String() string {
+	a, err := parseDSN(c.DSN)
+	switch {
+	case err != nil:
+		return "(an invalid ClickHouse address)"
+	case a.dir != "":
+		return "local:" + a.dir
+	}
+	user := a.options.Auth.Username
+	if user != "" {
+		user += "@"
+	}
+	return a.scheme + "://" + user + strings.Join(a.options.Addr, ",") + "/" + a.options.Auth.Database
+}
+
+// Validate checks the address without connecting.
+func (c Config) Validate() error {
+	_, err := parseDSN(c.DSN)
+	return err
+}
+
+func parseDSN(dsn string) (address, error) {
+	dsn = strings.TrimSpace(cmp.Or(dsn, DefaultDSN))
+	if dir, ok := strings.CutPrefix(dsn, "local:"); ok {
+		dir, database, _ := strings.Cut(dir, "?database=")
+		if dir == "" {
+			return address{}, fmt.Errorf("%w: local: needs a folder, as in local:data", ErrDSN)
+		}
+		return address{dir: dir, options: &ch.Options{Auth: ch.Auth{Database: cmp.Or(database, DefaultDatabase)}}}, nil
+	}
+	scheme, rest, _ := strings.Cut(dsn, "://")
+	scheme = strings.ToLower(scheme)
+	ports, ok := defaultPorts[scheme]
+	if !ok {
+		return address{}, fmt.Errorf("%w: it must begin with clickhouse://, http://, https:// or local:", ErrDSN)
+	}
+	user, password, rest := cutCredentials(rest)
+	rest, rawQuery, _ := strings.Cut(rest, "?")
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return address{}, fmt.Errorf("%w: its parameters are not URL-encoded", ErrDSN)
+	}
+	files := tlsFiles{take(query, "tls_ca_file"), take(query, "tls_cert_file"), take(query, "tls_key_file")}
+	if scheme == "https" || files != (tlsFiles{}) {
+		query.Set("secure", "true")
+	}
+	options, err := ch.ParseDSN(scheme + "://" + rest + "?" + query.Encode())
+	if err != nil {
+		// The driver's text may quote a piece of a password that was cut in the wrong place.
+		return address{}, fmt.Errorf("%w: expected %s://user:password@host:port/database?name=value, with parameters that clickhouse-go accepts", ErrDSN, scheme)
+	}
+	options.Auth.Username = cmp.Or(options.Auth.Username, user)
+	options.Auth.Password = cmp.Or(options.Auth.Password, password)
+	options.Auth.Database = cmp.Or(options.Auth.Database, DefaultDatabase)
+	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
+	port := ports.plain
+	if options.TLS != nil {
+		port = ports.secure
+		if err := files.load(options.TLS); err != nil {
+			return address{}, fmt.Errorf("%w: %w", ErrDSN, err)
+		}
+	}
+	for i, server := range options.Addr {
+		if _, _, err := net.SplitHostPort(server); err != nil {
+			options.Addr[i] = net.JoinHostPort(strings.Trim(server, "[]"), port)
+		}
+	}
+	return address{scheme: scheme, options: options}, nil
+}
+
+var defaultPorts = map[string]struct{ plain, secure string }{
+	"clickhouse": {"9000", "9440"},
+	"tcp":        {"9000", "9440"},
+	"http":       {"8123", "8443"},
+	"https":      {"8123", "8443"},
+}
+
+// cutCredentials splits at the last @, so that a password may hold @, #, / or ? as typed. An @ in
+// the value of a parameter that follows a well-formed host is left alone.
+func cutCredentials(s string) (user, password, rest string) {
+	end := len(s)
+	if base, query, ok := strings.Cut(s, "?"); ok && strings.Contains(query, "=") {
+		if u, err := url.Parse("//" + base); err == nil && u.Fragment == "" && strings.Index(query, "=") < strings.Index(query, "@") {
+			end = len(base)
+		}
+	}
+	at := strings.LastIndex(s[:end], "@")
+	if at < 0 {
+		return "", "", s
+	}
+	user, password, _ = strings.Cut(s[:at], ":")
+	return unescape(user), unescape(password), s[at+1:]
+}
+
+func unescape(s string) string {
+	if plain, err := url.PathUnescape(s); err == nil {
+		return plain
+	}
+	return s
+}
+
+func take(query url.Values, name string) string {
+	defer query.Del(name)
+	return query.Get(name)
+}
+
+type tlsFiles struct{ ca, cert, key string }
+
+func (f tlsFiles) load(config *tls.Config) error {
+	if f.ca != "" {
+		pem, err := os.ReadFile(f.ca)
+		if err != nil {
+			return fmt.Errorf("tls_ca_file: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(pem), "\ufeff"))) {
+			return fmt.Errorf("tls_ca_file: %s holds no PEM certificate", f.ca)
+		}
+	}
+	if f.cert != "" || f.key != "" {
+		pair, err := tls.LoadX509KeyPair(f.cert, f.key)
+		if err != nil {
+			return fmt.Errorf("tls_cert_file and tls_key_file: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return nil
+}
+
+func isLoopback(server string) bool {
+	host, _, _ := net.SplitHostPort(server)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
