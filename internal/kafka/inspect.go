@@ -1,0 +1,106 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// Report is the state of a source's topics.
+type Report struct {
+	Topics []Topic
+	// Missing are the names and patterns that select no topic.
+	Missing []string
+	// Gaps are the partitions where the group's offset is no longer in the log.
+	Gaps []*GapError
+}
+
+// Topic is the state of one topic.
+type Topic struct {
+	Name       string
+	Partitions int
+	// Records is how many offsets it holds, and Lag how many of them the group has yet to commit.
+	Records, Lag int64
+	// Retention is negative when records are kept for ever, and zero when the user may not ask.
+	Retention time.Duration
+	Compacted bool
+}
+
+// Inspect looks at the topics and the group's offsets, and changes nothing.
+func (s Source) Inspect(ctx context.Context) (Report, error) {
+	client, err := s.Open(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	defer client.Close()
+
+	admin := kadm.NewClient(client)
+	names, missing, err := s.resolve(ctx, admin)
+	if err != nil {
+		return Report{}, err
+	}
+	held, err := s.bounds(ctx, admin, names)
+	if err != nil {
+		return Report{}, err
+	}
+	committed, err := admin.FetchOffsets(ctx, s.Group)
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return Report{}, Explain(fmt.Errorf("offsets of group %s: %w", s.Group, err))
+	}
+
+	report := Report{Missing: missing}
+	for _, name := range names {
+		topic := Topic{Name: name}
+		for p := (Partition{Topic: name}); ; p.Number++ {
+			b, exists := held[p]
+			if !exists {
+				break
+			}
+			next := b.start
+			if commit, ok := committed.Lookup(name, p.Number); ok && commit.At >= 0 {
+				if gap := gapAt(s.Group, p, commit.At, b); gap != nil {
+					report.Gaps = append(report.Gaps, gap)
+				} else {
+					next = commit.At
+				}
+			}
+			topic.Partitions++
+			topic.Records += b.end - b.start
+			topic.Lag += b.end - next
+		}
+		topic.Retention, topic.Compacted = cleanup(ctx, admin, name)
+		report.Topics = append(report.Topics, topic)
+	}
+	return report, nil
+}
+
+// cleanup needs the right DescribeConfigs, which a consumer often lacks, so it does not fail.
+func cleanup(ctx context.Context, admin *kadm.Client, topic string) (retention time.Duration, compacted bool) {
+	described, err := admin.DescribeTopicConfigs(ctx, topic)
+	if err != nil || len(described) == 0 {
+		return 0, false
+	}
+	deletes := true
+	for _, setting := range described[0].Configs {
+		switch value := setting.MaybeValue(); setting.Key {
+		case "retention.ms":
+			ms, _ := strconv.ParseInt(value, 10, 64)
+			retention = time.Duration(ms) * time.Millisecond
+			if retention.Milliseconds() != ms {
+				retention = -1
+			}
+		case "cleanup.policy":
+			compacted, deletes = strings.Contains(value, "compact"), strings.Contains(value, "delete")
+		}
+	}
+	if !deletes {
+		retention = -1
+	}
+	return retention, compacted
+}

@@ -1,0 +1,121 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/apdex-stream/apdex-stream/internal/kafka"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+func init() {
+	service.MustRegisterBatchInput("kafka", InputSpec(),
+		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+			return newInput(conf, res)
+		})
+}
+
+type input struct {
+	config      kafka.ConsumerConfig
+	allMetadata bool
+	pipeline    *host.Pipeline
+	health      *health
+
+	// Benthos calls Connect, ReadBatch and Close from one goroutine.
+	consumer *kafka.Consumer
+}
+
+func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error) {
+	r := &reader{ParsedConfig: conf}
+	in := &input{config: r.consumer(), allMetadata: read(r, r.FieldBool, fieldAllMetadata), pipeline: host.Of(res)}
+	if r.err != nil {
+		return nil, r.err
+	}
+	in.health = newHealth(in.config, res)
+	in.config.OnStatus, in.config.OnGap, in.config.Recall = in.health.report, in.health.gap, in.health.recall
+	in.config.Warnf = res.Logger().Warnf
+	in.config.Replica = func() string { return "" }
+	return in, nil
+}
+
+func (in *input) Connect(ctx context.Context) (err error) {
+	if in.consumer != nil {
+		if err = in.consumer.Err(); errors.Is(err, kafka.ErrRestart) {
+			in.config.Warnf("%v", err)
+			in.leave(ctx)
+		}
+	}
+	if in.consumer == nil {
+		if in.consumer, err = kafka.Start(ctx, in.config); err != nil {
+			in.health.report(ctx, kafka.Status{Err: err})
+		}
+	}
+	if kafka.IsFatal(err) {
+		in.pipeline.Fail(err)
+		return service.ErrEndOfInput
+	}
+	return err
+}
+
+func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
+	consumer := in.consumer
+	batch, err := consumer.Next(ctx)
+	if ctx.Err() != nil {
+		return nil, nil, ctx.Err()
+	}
+	if err != nil {
+		// Connect tells the cause.
+		return nil, nil, service.ErrNotConnected
+	}
+	return Messages(batch.Records, in.allMetadata), func(_ context.Context, err error) error {
+		if err != nil {
+			consumer.Reject(batch)
+		} else {
+			consumer.Ack(batch)
+		}
+		return nil
+	}, nil
+}
+
+func (in *input) Close(ctx context.Context) error {
+	in.leave(ctx)
+	in.health.close(ctx)
+	return nil
+}
+
+func (in *input) leave(ctx context.Context) {
+	if in.consumer != nil {
+		in.consumer.Close(ctx)
+		in.consumer = nil
+	}
+}
+
+// Messages returns records as the input gives them to a pipeline.
+func Messages(records []*kgo.Record, allMetadata bool) service.MessageBatch {
+	batch := make(service.MessageBatch, len(records))
+	// A string put in an interface is an allocation, so a run of one topic shares one.
+	var topic any
+	for i, r := range records {
+		if i == 0 || r.Topic != records[i-1].Topic {
+			topic = r.Topic
+		}
+		msg := service.NewMessage(r.Value)
+		if allMetadata {
+			for _, header := range r.Headers {
+				msg.MetaSetMut(header.Key, string(header.Value))
+			}
+			msg.MetaSetMut("kafka_key", string(r.Key))
+			msg.MetaSetMut("kafka_timestamp_ms", r.Timestamp.UnixMilli())
+			msg.MetaSetMut("kafka_timestamp_unix", r.Timestamp.Unix())
+			msg.MetaSetMut("kafka_tombstone_message", r.Value == nil)
+		}
+		msg.MetaSetMut("kafka_topic", topic)
+		msg.MetaSetMut("kafka_partition", int64(r.Partition))
+		msg.MetaSetMut("kafka_offset", r.Offset)
+		batch[i] = msg
+	}
+	return batch
+}
