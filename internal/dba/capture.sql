@@ -2,7 +2,7 @@
 DECLARE @tables TABLE (position int NOT NULL, schema_name sysname NOT NULL, table_name sysname NOT NULL);
 INSERT INTO @tables (position, schema_name, table_name) VALUES
 {{- range $i, $t := .Tables}}{{if $i}},{{end}}
-    ({{$i}}, {{text $t.Schema}}, {{text $t.Name}})
+    ({{$i}}, {{text $t.Schema}}, {{text $t.Table}})
 {{- end}};
 
 DECLARE @position int = 0, @schema sysname, @table sysname, @source int;

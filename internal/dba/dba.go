@@ -6,6 +6,8 @@ import (
 	"embed"
 	"strings"
 	"text/template"
+
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
 const (
@@ -29,14 +31,12 @@ const (
 //go:embed *.sql
 var files embed.FS
 
-// Table is a source table, with no X1 suffix.
-type Table struct{ Schema, Name string }
-
 // Plan is what the scripts are about.
 type Plan struct {
 	Database string
 	Login    string
-	Tables   []Table
+	// Tables have no X1 suffix.
+	Tables []mssql.Name
 }
 
 // Job returns the name of the Agent job. There is one for each database, whatever reads it.
@@ -52,8 +52,8 @@ func (p Plan) OwnLogin() bool { return strings.HasPrefix(p.Login, LoginPrefix) }
 // Script returns the text of the named script.
 func (p Plan) Script(name string) (string, error) {
 	script, err := template.New(name).Funcs(template.FuncMap{
-		"name":   func(s string) string { return "[" + strings.ReplaceAll(s, "]", "]]") + "]" },
-		"text":   func(s string) string { return "N'" + strings.ReplaceAll(s, "'", "''") + "'" },
+		"name":   mssql.Quote,
+		"text":   mssql.Literal,
 		"role":   func() string { return Role },
 		"prefix": func() string { return instancePrefix },
 		"include": func(name string) (string, error) {

@@ -62,6 +62,8 @@ GRANT SELECT ON cdc.captured_columns TO {{role}};
 GRANT SELECT ON cdc.index_columns TO {{role}};
 GRANT SELECT ON cdc.lsn_time_mapping TO {{role}};
 GRANT SELECT ON cdc.ddl_history TO {{role}};
+IF OBJECT_ID(N'dbo._YearOffset') IS NOT NULL
+    GRANT SELECT ON dbo._YearOffset TO {{role}}; -- one number, which doctor holds against the pipeline file
 GRANT VIEW DATABASE STATE TO {{role}}; -- the health of the capture job, and the size of the log
 GRANT VIEW DEFINITION TO {{role}}; -- names of tables, not their rows: to notice that 1C has replaced one
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	mssqldb "github.com/microsoft/go-mssqldb"
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
 var (
@@ -21,13 +21,6 @@ var (
 	configSQL string
 	//go:embed year_offset.sql
 	yearOffsetSQL string
-)
-
-// SQL Server's error numbers.
-const (
-	noSuchColumn = 207
-	noSuchObject = 208
-	denied       = 229
 )
 
 // filesPerQuery keeps a query far below SQL Server's limit of 2,100 parameters.
@@ -80,7 +73,7 @@ func readTables(ctx context.Context, db *sql.DB) ([]*table, error) {
 // since weaker evidence remains; a failing server is an error.
 func (b *Infobase) readMetadata(ctx context.Context, db *sql.DB, tables []*table) error {
 	files, err := readFiles(ctx, db, paramsSQL)
-	if err != nil && !hasNumber(err, noSuchColumn, noSuchObject, denied) {
+	if err != nil && !unreadable(err) {
 		return fmt.Errorf("reading Params: %w", err)
 	}
 	var ids dbNames
@@ -99,7 +92,7 @@ func (b *Infobase) readMetadata(ctx context.Context, db *sql.DB, tables []*table
 		}
 	}
 	names, err := readNames(ctx, db, descriptors)
-	if hasNumber(err, noSuchColumn, noSuchObject, denied) {
+	if unreadable(err) {
 		b.Notes = append(b.Notes, fmt.Sprintf("The table Config cannot be read (%v), so tables are not known by name.", err))
 	} else if err != nil {
 		return fmt.Errorf("reading Config: %w", err)
@@ -156,9 +149,9 @@ func readYearOffset(ctx context.Context, db *sql.DB) (int, error) {
 	var offset int
 	err := db.QueryRowContext(ctx, yearOffsetSQL).Scan(&offset)
 	switch {
-	case errors.Is(err, sql.ErrNoRows), hasNumber(err, noSuchObject):
+	case errors.Is(err, sql.ErrNoRows), mssql.Classify(err) == mssql.Missing:
 		return 0, nil
-	case hasNumber(err, denied):
+	case mssql.Classify(err) == mssql.Denied:
 		return 0, errors.New("this login may not read the year offset: grant it SELECT on dbo._YearOffset")
 	case err != nil:
 		return 0, fmt.Errorf("reading _YearOffset: %w", err)
@@ -166,7 +159,8 @@ func readYearOffset(ctx context.Context, db *sql.DB) (int, error) {
 	return offset, nil
 }
 
-func hasNumber(err error, numbers ...int32) bool {
-	var server mssqldb.Error
-	return errors.As(err, &server) && slices.Contains(numbers, server.Number)
+// unreadable reports whether err is about one table, not about the connection.
+func unreadable(err error) bool {
+	class := mssql.Classify(err)
+	return class == mssql.Missing || class == mssql.Denied
 }
