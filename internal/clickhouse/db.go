@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
@@ -32,6 +34,7 @@ type DB struct {
 
 	lease *engine.Lease
 	known map[string]bool
+	http  atomic.Pointer[http.Transport]
 }
 
 // Open connects to the first server of the address that answers, or starts or joins the embedded
@@ -56,6 +59,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 		if err == nil {
 			return db, nil
 		}
+		db.closeHTTP()
 		failures = append(failures, fmt.Errorf("ClickHouse at %s: %w%s", server, err, advice(err)))
 	}
 	return nil, errors.Join(failures...)
@@ -95,6 +99,12 @@ func openLocal(ctx context.Context, a address, cluster string) (*DB, error) {
 func (db *DB) connect(ctx context.Context, options ch.Options) error {
 	options.MaxOpenConns = cmp.Or(options.MaxOpenConns, 16)
 	options.ClientInfo.Products = append(options.ClientInfo.Products, struct{ Name, Version string }{"apdex-stream", "1"})
+	// One transport for the pool: the driver would make one a connection, and never close its socket.
+	options.TransportFunc = func(t *http.Transport) (http.RoundTripper, error) {
+		t.MaxIdleConnsPerHost = options.MaxOpenConns
+		db.http.CompareAndSwap(nil, t)
+		return db.http.Load(), nil
+	}
 	err := db.dial(ctx, options)
 	if Code(err) != CodeUnknownDatabase {
 		return err
@@ -166,8 +176,15 @@ func (db *DB) Settings(settings Settings) Settings {
 // Close closes the connections. If the embedded server has no other user, it waits until it has stopped.
 func (db *DB) Close() error {
 	err := db.Conn.Close()
+	db.closeHTTP()
 	if db.lease != nil {
 		err = errors.Join(err, db.lease.Close())
 	}
 	return err
+}
+
+func (db *DB) closeHTTP() {
+	if t := db.http.Load(); t != nil {
+		t.CloseIdleConnections()
+	}
 }

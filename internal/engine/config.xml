@@ -3,7 +3,6 @@
     <users_config>users.xml</users_config>
     <timezone>UTC</timezone>
     <logger>
-        <level>warning</level>
         <console>1</console>
     </logger>
 

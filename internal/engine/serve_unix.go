@@ -69,12 +69,28 @@ func serve(library, dir, tcpPort, httpPort string) error {
 	defer runtime.KeepAlive(users) // Only our exit may release the lock.
 	alone := make(chan error, 1)
 	go func() { alone <- flock(users, syscall.LOCK_EX) }()
-	select {
-	case err := <-ended:
-		return err
-	case err := <-alone:
-		return errors.Join(err, stop(terminal, ended))
+	for {
+		select {
+		case err := <-ended:
+			return err
+		case err := <-alone:
+			return errors.Join(err, stop(terminal, ended))
+		case <-time.After(time.Minute):
+			trimLog(filepath.Join(dir, logFile))
+		}
 	}
+}
+
+// trimLog moves a long log aside. It copies and truncates, since the library keeps the file open.
+func trimLog(path string) {
+	const sizeLimit = 16 << 20
+	if info, err := os.Stat(path); err != nil || info.Size() < sizeLimit {
+		return
+	}
+	if text, err := os.ReadFile(path); err == nil {
+		_ = os.WriteFile(path+".1", text, 0o600) // On a full disk, truncating matters more.
+	}
+	_ = os.Truncate(path, 0)
 }
 
 // attachTerminal makes standard input a terminal. Without one the library takes itself for a batch

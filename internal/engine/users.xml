@@ -2,15 +2,18 @@
 <clickhouse>
     <profiles>
         <default/>
+        <one_session>
+            <max_sessions_for_user>1</max_sessions_for_user>
+        </one_session>
     </profiles>
     <quotas>
         <default/>
     </quotas>
     <users>
-        <!-- Runs the statement that opens the ports, and so can have no password. -->
+        <!-- Opens the ports, and so can have no password. Its one session is the server's own, so no client can be it. -->
         <default>
             <password/>
-            <profile>default</profile>
+            <profile>one_session</profile>
             <quota>default</quota>
             <grants>
                 <query>GRANT SYSTEM LISTEN ON *.*</query>
