@@ -11,11 +11,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/apdex-stream/apdex-stream/internal/engine"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
 	_ "github.com/apdex-stream/apdex-stream/plugins/all"
 )
 
 func main() {
+	engine.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop. A second one ends the process at once.
 	context.AfterFunc(ctx, stop)
