@@ -1,0 +1,69 @@
+package apdex
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+)
+
+// Domain is a domain whose pipeline has run.
+type Domain struct {
+	Name     string `ch:"domain"    json:"domain"`
+	TimeZone string `ch:"time_zone" json:"time_zone"`
+	Profile  string `ch:"profile"   json:"profile"`
+	Retired  bool   `ch:"retired"   json:"-"`
+}
+
+// Location returns the zone of the domain's days and hours.
+func (d Domain) Location() (*time.Location, error) {
+	zone, err := time.LoadLocation(d.TimeZone)
+	if err != nil {
+		return nil, fmt.Errorf("the time zone of %s: %w", d.Name, err)
+	}
+	return zone, nil
+}
+
+// Domains lists all domains by name, retired ones too.
+func Domains(ctx context.Context, db *clickhouse.DB) ([]Domain, error) {
+	return all[Domain](ctx, db, "domains", nil)
+}
+
+// ActiveDomains is Domains without the retired ones.
+func ActiveDomains(ctx context.Context, db *clickhouse.DB) ([]Domain, error) {
+	domains, err := Domains(ctx, db)
+	return slices.DeleteFunc(domains, func(d Domain) bool { return d.Retired }), err
+}
+
+// Newest returns when 1C last recorded a measurement of each domain. A domain with none is left out.
+func Newest(ctx context.Context, db *clickhouse.DB, domains []Domain) (map[string]time.Time, error) {
+	type row struct {
+		Domain string    `ch:"name"`
+		Newest time.Time `ch:"newest"`
+	}
+	const clockSkew = 10 * time.Minute
+	now := time.Now()
+	newest := map[string]time.Time{}
+	// Only a silent domain pays for a look further back.
+	for _, since := range []time.Time{now.AddDate(0, 0, -1), now.AddDate(0, 0, -14), earliest} {
+		var silent []string
+		for _, d := range domains {
+			if _, found := newest[d.Name]; !found {
+				silent = append(silent, d.Name)
+			}
+		}
+		if len(silent) == 0 {
+			break
+		}
+		values := struct {
+			Domains      []string
+			Since, Until time.Time
+		}{silent, since, now.Add(clockSkew)}
+		if err := each(ctx, db, "newest", values, func(r row) { newest[r.Domain] = r.Newest }); err != nil {
+			return nil, err
+		}
+	}
+	return newest, nil
+}

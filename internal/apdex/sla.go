@@ -1,0 +1,126 @@
+package apdex
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+)
+
+// Agreement says which intervals count, and the score that each should reach.
+type Agreement struct {
+	// Floor is the lowest score that meets the agreement.
+	Floor float64
+	// Interval is ByFiveMinutes, ByHour or ByDay.
+	Interval Key
+	// Days says, by time.Weekday, which days are worked.
+	Days [7]bool
+	// Opens and Closes are times on the wall clock. A shift that closes no later than it opens ends
+	// on the next day, and belongs to the day on which it opened.
+	Opens, Closes time.Duration
+	Zone          *time.Location
+}
+
+// Attainment is how one group did under an Agreement.
+type Attainment struct {
+	Group
+	Met, Missed, NoData int
+}
+
+// Share is the part of the intervals with data that met the agreement, or nil if there were none.
+func (a Attainment) Share() *float64 {
+	if a.Met+a.Missed == 0 {
+		return nil
+	}
+	return new(float64(a.Met) / float64(a.Met+a.Missed))
+}
+
+// SLA scores each working interval of q's period for each of its groups, the lowest share first.
+// An interval that an end of the period cuts is judged by the part inside. When q groups by domain
+// alone, each of its domains gets a row, with data or not.
+func SLA(ctx context.Context, db *clickhouse.DB, q Query, agreement Agreement) ([]Attainment, error) {
+	groups := map[Group]*Attainment{}
+	intervals := agreement.intervals(q.Period)
+	add := func(g Group) *Attainment {
+		g.OperationID = cmp.Or(g.OperationID, noOperation)
+		if groups[g.timeless()] == nil {
+			groups[g.timeless()] = &Attainment{Group: g, NoData: len(intervals)}
+		}
+		return groups[g.timeless()]
+	}
+	if slices.Equal(q.By, []Key{ByDomain}) {
+		for _, domain := range q.Domains {
+			add(Group{Domain: domain})
+		}
+	}
+	q.By, q.Percentiles, q.Limit = append(slices.Clone(q.By), agreement.Interval), false, 0
+	err := each(ctx, db, "scores", q, func(s Score) {
+		group := add(s.Group)
+		if !intervals[interval{s.Time.Unix(), s.Day}] {
+			return
+		}
+		group.NoData--
+		if s.Apdex >= agreement.Floor {
+			group.Met++
+		} else {
+			group.Missed++
+		}
+	})
+	rows := make([]Attainment, 0, len(groups))
+	for _, group := range groups {
+		rows = append(rows, *group)
+	}
+	SortAttainments(rows)
+	return rows, err
+}
+
+// SortAttainments puts the lowest share first, and groups with no data last.
+func SortAttainments(rows []Attainment) {
+	share := func(a Attainment) float64 { return *cmp.Or(a.Share(), new(2.0)) }
+	slices.SortFunc(rows, func(a, b Attainment) int {
+		return cmp.Or(cmp.Compare(share(a), share(b)), cmp.Compare(b.Missed, a.Missed), cmp.Compare(a.Domain, b.Domain),
+			cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.User, b.User), cmp.Compare(a.Client, b.Client),
+			cmp.Compare(a.Version, b.Version))
+	})
+}
+
+// What the view gives in a column that was not grouped by.
+const (
+	noOperation = "00000000-0000-0000-0000-000000000000"
+	noDay       = "1970-01-01"
+)
+
+// interval is a step of time as the view names it.
+type interval struct {
+	unix int64
+	day  string
+}
+
+// intervals walks the period in real time, so a day on which the clocks change has 23 or 25 hours.
+func (a Agreement) intervals(p Period) map[interval]bool {
+	const stride = 5 * time.Minute // divides every zone's offset
+	found := map[interval]bool{}
+	for t := p.From.Truncate(stride).In(a.Zone); t.Before(p.To); t = t.Add(stride) {
+		switch {
+		case !a.working(t):
+		case a.Interval == ByDay:
+			found[interval{0, t.Format(time.DateOnly)}] = true
+		case a.Interval == ByHour:
+			found[interval{t.Unix() - int64(t.Minute()*60), noDay}] = true
+		default:
+			found[interval{t.Unix(), noDay}] = true
+		}
+	}
+	return found
+}
+
+func (a Agreement) working(t time.Time) bool {
+	clock := time.Duration(t.Hour())*time.Hour + time.Duration(t.Minute())*time.Minute
+	today, yesterday := a.Days[t.Weekday()], a.Days[(t.Weekday()+6)%7]
+	if a.Opens < a.Closes {
+		return today && clock >= a.Opens && clock < a.Closes
+	}
+	return today && clock >= a.Opens || yesterday && clock < a.Closes
+}

@@ -1,0 +1,1 @@
+SELECT domain, time_zone, profile, retired FROM domains ORDER BY domain

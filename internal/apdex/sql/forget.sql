@@ -1,0 +1,1 @@
+ALTER TABLE {{.Table}} DELETE WHERE domain = {{text .Domain}} SETTINGS mutations_sync = 1
