@@ -1,0 +1,224 @@
+package debezium
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+)
+
+// All messages here are synthetic.
+const (
+	where  = `"connector":"sqlserver","ts_ms":1700000000123,"db":"shop","schema":"dbo","table":"goods","change_lsn":"0000002a:00000f30:0002","commit_lsn":"0000002a:00000f30:0004"`
+	row    = `{"id":7,"name":"Чай","price":"1.123"}`
+	insert = `{"before":null,"after":` + row + `,"source":{` + where + `,"event_serial_no":1},"op":"c","ts_ms":1700000009999}`
+
+	columns  = `[{"type":"int32","field":"id"},{"type":"string","field":"name"},{"type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"3"},"field":"price"}]`
+	schema   = `{"type":"struct","fields":[{"type":"struct","fields":` + columns + `,"field":"before"},{"type":"struct","fields":` + columns + `,"field":"after"}]}`
+	flatTail = `"__op":"c","__deleted":"false","__table":"goods","__ts_ms":5,"__source_ts_ms":1700000000123,"__commit_lsn":"0000002a:00000f30:0004","__change_lsn":"0000002a:00000f30:0002","__event_serial_no":1}`
+)
+
+var (
+	commit = change.LSN{0, 0, 0, 0x2a, 0, 0, 0x0f, 0x30, 0, 4}
+	seq    = change.LSN{0, 0, 0, 0x2a, 0, 0, 0x0f, 0x30, 0, 2}
+)
+
+func edit(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
+
+func decode(t *testing.T, message string) Event {
+	t.Helper()
+	event, err := NewDecoder(Options{}).Decode([]byte(message))
+	require.NoError(t, err)
+	return event
+}
+
+func TestEveryFormOfAnInsertGivesTheSameEvent(t *testing.T) {
+	var indented bytes.Buffer
+	require.NoError(t, json.Indent(&indented, []byte(insert), "", "\t"))
+	precise := edit(insert, `"1.123"`, `"BGM="`)
+
+	decoder := NewDecoder(Options{})
+	for name, message := range map[string]string{
+		"bare":                insert,
+		"wrapped":             `{"schema":` + schema + `,"payload":` + precise + `}`,
+		"wrapped, cached":     `{"schema":` + schema + `,"payload":` + precise + `} `,
+		"payload first":       `{"payload":` + precise + `,"schema":` + schema + `}`,
+		"null schema":         `{"schema":null,"payload":` + insert + `}`,
+		"variable scale":      `{"schema":` + edit(schema, "org.apache.kafka.connect.data.Decimal", "io.debezium.data.VariableScaleDecimal") + `,"payload":` + edit(insert, `"1.123"`, `{"scale":3,"value":"BGM="}`) + `}`,
+		"byte order mark":     "\ufeff" + insert + "\r",
+		"indented":            "\n" + indented.String(),
+		"old source":          edit(insert, `"event_serial_no":1`, `"event_serial_no":"1","snapshot":false`),
+		"new source":          edit(insert, `"event_serial_no":1`, `"event_serial_no":1,"ts_us":1700000000123000,"sequence":null,"snapshot":"false"`, `"op"`, `"transaction":{"id":"x"},"op"`),
+		"upper-case LSN":      edit(insert, "2a:00000f30", "2A:00000F30"),
+		"flattened":           row[:len(row)-1] + "," + flatTail,
+		"flattened, wrapped":  `{"schema":{"type":"struct","fields":` + columns + `},"payload":{"id":7,"name":"Чай","price":"BGM=",` + flatTail + `}`,
+		"flattened, prefixed": row[:len(row)-1] + "," + edit(flatTail, "__commit", "__source_commit", "__table", "__source_table"),
+	} {
+		event, err := decoder.Decode([]byte(message))
+		require.NoError(t, err, name)
+		require.JSONEq(t, row, string(event.After), name)
+		event.After = nil
+		require.Equal(t, Event{
+			Op: 'c', Table: "goods", Time: time.UnixMilli(1700000000123), Progress: commit,
+			Position: change.Position{Commit: commit, Seq: seq, Serial: 1},
+		}, event, name)
+	}
+}
+
+func TestAUTF16FileCutIntoLinesGivesTheSameRows(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		file, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(insert + "\r\n\r\n" + insert + "\r\n")
+		require.NoError(t, err)
+		var rows []string
+		for line := range strings.SplitSeq(file, "\n") {
+			if event := decode(t, strings.TrimSuffix(line, "\r")); event.Op != 0 {
+				rows = append(rows, string(event.After))
+			}
+		}
+		require.Equal(t, []string{row, row}, rows)
+	}
+}
+
+func TestMessagesWithoutRowsAreNoError(t *testing.T) {
+	for _, message := range []string{
+		"", " \r", "\ufeff", "null", `{"schema":null,"payload":null}`,
+		`{"ts_ms":1700000000000}`, `{"schema":{"type":"struct"},"payload":{"ts_ms":1}}`,
+		`{"status":"BEGIN","id":"0000002a:00000f30:0004","ts_ms":1,"event_count":null,"data_collections":null}`,
+		`{"source":{` + where + `},"databaseName":"shop","schemaName":"dbo","ddl":null,"tableChanges":[{"type":"CREATE"}]}`,
+		`{"op":"m","source":{"lsn":5},"message":{"prefix":"x"}}`,
+	} {
+		require.Zero(t, decode(t, message).Op, message)
+	}
+}
+
+func TestWhatCannotBeReadNamesItsFix(t *testing.T) {
+	update := edit(insert, `"op":"c"`, `"op":"u"`)
+	for message, want := range map[string]string{
+		"\x00\x00\x00\x00\x07\x02\x10avro":                                              "JsonConverter",
+		edit(insert, `"0000002a:00000f30:0004"`, `{"string":"0000002a:00000f30:0004"}`): "JsonConverter",
+		`{"specversion":"1.0","data":{}}`:                                               "JsonConverter",
+		edit(insert, `"op":"c"`, `"op":"d"`):                                            "REPLICA IDENTITY FULL",
+		update:                                                                          "updates_without_before",
+		edit(insert, `"op":"c"`, `"op":"t"`):                                            "truncated",
+		edit(insert, `"op":"c"`, `"op":"x"`):                                            "should be r, c, u or d",
+		edit(insert, row, "null"):                                                       "no after image",
+		edit(insert, `"0000002a:00000f30:0004"`, "null"):                                "no position",
+		edit(insert, `"0000002a:00000f30:0004"`, `null,"snapshot":"incremental"`):       "blocking snapshot",
+		edit(insert, `"0000002a:00000f30:0002"`, "null"):                                "no change_lsn",
+		edit(insert, "0000002a:00000f30:0004", "42"):                                    "source.commit_lsn",
+		edit(insert, `"event_serial_no":1`, `"event_serial_no":-1`):                     "source.event_serial_no",
+		edit(insert, "Чай", "\xd7\xe0\xe9"):                                             "save the file as UTF-8",
+		row:                                                                             "add.fields",
+		`{"id":7,"ts_ms":1}`:                                                            "add.fields",
+		`{"id":7,"payload":null}`:                                                       "add.fields",
+		`{"id":7,"__deleted":"true"}`:                                                   "no __op",
+		`{"id":7,"__op":"c"}`:                                                           "no position",
+		`{"id":7,` + edit(flatTail, `"__op":"c"`, `"__op":"u"`):                         "ExtractNewRecordState",
+		`{"schema":` + schema + `,"payload":` + edit(insert, "1.123", "?") + `}`:        "column price",
+		insert[:90]:                              "JSON ends after 90 bytes",
+		insert + insert:                          "one event a line",
+		`{"after":` + strings.Repeat("[", 1<<20): "128 levels",
+		`{"after":"` + strings.Repeat("x", MaxMessageBytes) + `"}`:                       "64 MiB",
+		edit(insert, `"after":`+row, `"after":"{}"`):                                     "no after image",
+		edit(insert, `"connector":"sqlserver"`, `"connector":"sqlserver","epoch":70000`): "source.epoch",
+	} {
+		_, err := NewDecoder(Options{}).Decode([]byte(message))
+		require.ErrorContains(t, err, want, rawjson.Value(message).Excerpt())
+	}
+}
+
+func TestAnUnavailableValueIsTakenFromTheOtherImage(t *testing.T) {
+	event := decode(t, `{"before":{"id":1,"a":"__debezium_unavailable_value","b":"AQI=","c":null},`+
+		`"after":{"id":2,"a":"long","b":"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==","c":"__debezium_unavailable_value"},"op":"u","source":{`+where+`}}`)
+	require.JSONEq(t, `{"id":1,"a":"long","b":"AQI=","c":null}`, string(event.Before))
+	require.JSONEq(t, `{"id":2,"a":"long","b":"AQI=","c":"__debezium_unavailable_value"}`, string(event.After))
+}
+
+func TestPreciseDecimalsDecodeExactly(t *testing.T) {
+	for _, c := range []struct {
+		base64 string
+		scale  int
+		want   string
+	}{
+		{"B1g=", 4, "0.1880"}, {"DCY=", 4, "0.3110"}, {"BGM=", 3, "1.123"}, {"+50=", 3, "-1.123"}, {"AA==", 3, "0.000"},
+		{"AIA=", 3, "0.128"}, {"Ng==", 3, "0.054"}, {"/w==", 0, "-1"}, {"AQ==", -2, "100"},
+		{"AQAAAAAAAAAA", 2, "184467440737095516.16"}, {"/wAAAAAAAAAA", 0, "-18446744073709551616"},
+	} {
+		decoder := NewDecoder(Options{DecimalScales: map[string]int{"PRICE": c.scale}})
+		event, err := decoder.Decode([]byte(edit(insert, "1.123", c.base64)))
+		require.NoError(t, err)
+		require.Equal(t, edit(row, "1.123", c.want), string(event.After))
+	}
+}
+
+func TestEventsSortInTheOrderInWhichTheyMustWin(t *testing.T) {
+	version := func(epoch uint16, op, source string) change.Version {
+		event, err := NewDecoder(Options{Epoch: epoch}).Decode(fmt.Appendf(nil, `{"after":{},"op":%q,"source":{%s}}`, op, source))
+		require.NoError(t, err)
+		return event.Position.Version(1)
+	}
+	require.IsIncreasing(t, []change.Version{
+		version(0, "r", `"commit_lsn":"00"`),
+		version(0, "c", where+`,"event_serial_no":1`),
+		version(0, "c", where+`,"event_serial_no":2`),
+		version(9, "c", edit(where, ":0002", ":0001")+`,"command_id":2,"epoch":0`),
+		version(0, "r", where),
+		version(0, "r", where+`,"run":5`),
+		version(1, "r", `"commit_lsn":"00"`),
+	})
+	// On PostgreSQL, a transaction that was open during the snapshot still outranks it.
+	require.IsIncreasing(t, []change.Version{
+		version(0, "r", `"lsn":900`), version(0, "r", `"lsn":1000`), version(0, "c", `"lsn":255`), version(0, "c", `"lsn":256`),
+	})
+}
+
+func TestARestoreIsReportedAndARedeliveryIsNot(t *testing.T) {
+	for _, source := range []string{
+		`"commit_lsn":"0000002a:00000f30:%04d","change_lsn":"0000002a:00000f30:0001"`,
+		`"lsn":1,"sequence":"[\"%d\",\"1\"]"`,
+	} {
+		var watch RewindWatch
+		observe := func(lsn, minute int) *Rewind {
+			event := decode(t, fmt.Sprintf(`{"after":{},"op":"c","source":{"table":"goods","ts_ms":%d,`+source+`}}`, minute*60000, lsn))
+			return watch.Observe(&event)
+		}
+		require.Nil(t, observe(10, 100))
+		require.Nil(t, observe(20, 200))
+		require.Nil(t, observe(10, 100))
+		require.Nil(t, observe(30, 150), "a long transaction")
+		require.Contains(t, observe(15, 300).String(), "epoch to 1")
+		require.False(t, observe(16, 301).First)
+	}
+}
+
+func TestDecodingABareEventAllocatesNothing(t *testing.T) {
+	decoder, message := NewDecoder(Options{}), []byte(insert)
+	require.Zero(t, testing.AllocsPerRun(10, func() { _, _ = decoder.Decode(message) }))
+}
+
+func FuzzDecodeGivesValidRowsOrAnError(f *testing.F) {
+	f.Add([]byte(insert))
+	f.Add([]byte(`{"schema":` + schema + `,"payload":` + edit(insert, `"1.123"`, `"BGM="`) + `}`))
+	f.Add([]byte(`{"id":7,` + flatTail))
+	f.Add([]byte(`{"before":{"a":"__debezium_unavailable_value"},"after":{"a":1},"op":"u","source":{"lsn":1,"sequence":"[null,\"1\"]"}}`))
+	f.Add([]byte("\xff\xfe{\x00}\x00"))
+	f.Fuzz(func(t *testing.T, message []byte) {
+		decoder := NewDecoder(Options{})
+		event, err := decoder.Decode(message)
+		again, errAgain := decoder.Decode(message)
+		require.Equal(t, event, again, "the schema cache changed the result")
+		require.Equal(t, err == nil, errAgain == nil)
+		require.Equal(t, event.Op != 0, event.Before != nil || event.After != nil)
+		for _, image := range [][]byte{event.Before, event.After} {
+			require.True(t, image == nil || image[0] == '{' && json.Valid(image))
+		}
+	})
+}

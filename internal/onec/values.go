@@ -1,0 +1,142 @@
+package onec
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/apdex-stream/apdex-stream/internal/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+)
+
+// appendValue appends a value that is not NULL, as its column's kind says.
+func (m *Mapper) appendValue(dst []byte, c *Column, value rawjson.Value, base64 bool) ([]byte, error) {
+	switch c.Kind {
+	case Reference:
+		ref, err := parseRef(value.Text(&m.buf))
+		return appendUUID(dst, ref.UUID()), err
+	case Boolean:
+		flag, err := parseBool(value.Text(&m.buf))
+		return strconv.AppendBool(dst, flag), err
+	case Integer:
+		n, err := parseNumber(value, base64, 0, 0)
+		return strconv.AppendInt(dst, n, 10), err
+	case Seconds:
+		ms, err := parseNumber(value, base64, c.Scale, 3)
+		return strconv.AppendInt(dst, ms, 10), err
+	case Decimal:
+		return m.appendDecimal(dst, value, base64, c.Scale)
+	case Start:
+		ms, err := parseNumber(value, base64, 0, 0)
+		if err != nil {
+			return nil, err
+		}
+		t, err := parseStart(ms)
+		return appendTime(dst, t), err
+	case Date:
+		t, err := parseDate(value, m.mapping.YearOffset)
+		if c.Name == RecordedAt {
+			m.recordedAt = t
+		}
+		return appendTime(dst, t), err
+	default:
+		return m.appendText(dst, c.Kind, value)
+	}
+}
+
+func (m *Mapper) appendDecimal(dst []byte, value rawjson.Value, base64 bool, scale int) ([]byte, error) {
+	text := value.Text(&m.buf)
+	if base64 && value.Kind() != rawjson.Number {
+		var err error
+		if text, err = debezium.AppendDecimal(nil, value, scale); err != nil {
+			return nil, rawjson.ErrNotNumber
+		}
+	}
+	d, err := decimal.NewFromString(string(text))
+	if err != nil || max(d.Exponent(), -d.Exponent()) > 100 {
+		return nil, rawjson.ErrNotNumber
+	}
+	return rawjson.AppendString(dst, d.String()), nil
+}
+
+func (m *Mapper) appendText(dst []byte, kind Kind, value rawjson.Value) ([]byte, error) {
+	if value.Kind() != rawjson.String {
+		return nil, errors.New("is not text")
+	}
+	masked := kind == User && m.mapping.MaskSecret != ""
+	if kind != Comment && !masked && !m.mapping.Base64Text {
+		return append(dst, value...), nil
+	}
+	cache := &m.users
+	if kind == Comment {
+		cache = &m.comments
+	}
+	if known, ok := cache.known[string(value)]; ok && kind != Text {
+		return append(dst, known...), nil
+	}
+
+	text, err := m.text(kind, value)
+	if err != nil {
+		return nil, err
+	}
+	if masked && len(text) > 0 {
+		text = pseudonym(m.mapping.MaskSecret, text)
+	}
+	out := rawjson.AppendString(dst, text)
+	if kind == Comment {
+		out = ParseComment(text).appendMembers(out)
+	}
+	if kind != Text {
+		cache.put(value, out[len(dst):])
+	}
+	return out, nil
+}
+
+// text returns a string's content. 1C's PostgreSQL keeps text in its own type, mvarchar, which
+// Debezium can only pass on as bytes.
+func (m *Mapper) text(kind Kind, value rawjson.Value) ([]byte, error) {
+	text := value.Text(&m.buf)
+	if !m.mapping.Base64Text && (kind != Comment || !bytes.HasPrefix(text, []byte("ey")) && !bytes.HasPrefix(text, []byte("ew"))) {
+		return text, nil
+	}
+	decoded, err := base64.StdEncoding.AppendDecode(nil, text)
+	valid := err == nil && utf8.Valid(decoded)
+	switch {
+	case m.mapping.Base64Text && valid:
+		return decoded, nil
+	case m.mapping.Base64Text:
+		return nil, errors.New("is not base64 of UTF-8 text: remove base64_text, or set the connector's binary.handling.mode to bytes")
+	case valid && ParseComment(decoded) != Versions{}:
+		return nil, errors.New("is a comment in base64, as Debezium sends PostgreSQL's mvarchar: set base64_text to true")
+	}
+	return text, nil
+}
+
+// pseudonym is the same for one name under one secret, and cannot be guessed without the secret.
+func pseudonym(secret string, name []byte) []byte {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write(name)
+	return hex.AppendEncode([]byte("user-"), mac.Sum(nil)[:6])
+}
+
+// memo remembers the output for values that repeat from row to row. It starts over when it is full.
+type memo struct {
+	known map[string][]byte
+	bytes int
+}
+
+func (c *memo) put(value, output []byte) {
+	const mostBytes = 1 << 20
+	if c.known == nil || c.bytes > mostBytes {
+		c.known, c.bytes = map[string][]byte{}, 0
+	}
+	c.known[string(value)] = bytes.Clone(output)
+	c.bytes += len(value) + len(output)
+}

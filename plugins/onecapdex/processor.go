@@ -1,0 +1,144 @@
+package onecapdex
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/onec"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+func init() {
+	service.MustRegisterBatchProcessor("onec_apdex", Spec(),
+		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
+			config, err := ConfigFromParsed(conf)
+			if err != nil {
+				return nil, err
+			}
+			host.Of(res).Declare(config.Routes(), config.prepare)
+			return newProcessor(config, res), nil
+		})
+}
+
+// prepare brings ClickHouse in line with the YAML: its extra columns, then its settings.
+func (c *Config) prepare(ctx context.Context, address clickhouse.Config) (err error) {
+	db, err := clickhouse.Open(ctx, address)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	if err := onec.AddColumns(ctx, db, onec.Measurements().Name, c.Extra); err != nil {
+		return err
+	}
+	return apdex.Publish(ctx, db, c.Settings)
+}
+
+type processor struct {
+	mappers sync.Pool
+	// The metadata values, boxed once.
+	domain any
+	tables []any
+
+	log     *service.Logger
+	warned  sync.Map
+	ignored *service.MetricCounter
+	kept    *service.MetricCounter
+}
+
+func newProcessor(config *Config, res *service.Resources) *processor {
+	p := &processor{
+		domain:  config.Mapping.Domain,
+		log:     res.Logger(),
+		ignored: res.Metrics().NewCounter("apdex_stream_ignored_rows_total"),
+		kept:    res.Metrics().NewCounter("apdex_stream_kept_deletes_total"),
+	}
+	for _, t := range config.Mapping.Tables {
+		p.tables = append(p.tables, t.Name)
+	}
+	p.mappers.New = func() any { return onec.NewMapper(&config.Mapping) }
+	return p
+}
+
+// Rows are cut from shared blocks, which saves an allocation for each.
+const (
+	blockBytes = 64 << 10
+	rowBytes   = 1 << 10
+)
+
+func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
+	mapper := p.mappers.Get().(*onec.Mapper)
+	defer p.mappers.Put(mapper)
+
+	rows := make(service.MessageBatch, 0, len(batch))
+	var block []byte
+	for i, msg := range batch {
+		if msg.GetError() != nil {
+			rows = append(rows, msg)
+			continue
+		}
+		if cap(block) < rowBytes {
+			block = make([]byte, 0, min(blockBytes, rowBytes*(len(batch)-i)))
+		}
+		row, err := rowOf(msg)
+		var (
+			out   []byte
+			table int
+		)
+		if err == nil {
+			out, table, err = mapper.Append(block, row)
+		}
+		switch {
+		case errors.Is(err, onec.ErrOtherTable):
+			p.ignore(row.Table)
+			continue
+		case err != nil:
+			msg.SetError(err)
+		case len(out) == 0:
+			p.kept.Incr(1)
+			continue
+		default:
+			msg.SetBytes(out[:len(out):len(out)])
+			msg.MetaSetMut(change.MetaDomain, p.domain)
+			msg.MetaSetMut(change.MetaTable, p.tables[table])
+			block = out[len(out):]
+		}
+		rows = append(rows, msg)
+	}
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	return []service.MessageBatch{rows}, nil
+}
+
+func rowOf(msg *service.Message) (row onec.Row, err error) {
+	table, ok := msg.MetaGet(change.MetaSourceTable)
+	if !ok {
+		return row, errors.New("the row has no source_table metadata: put debezium_to_sign before onec_apdex, and keep metadata in the steps between them")
+	}
+	row.Table = table
+	if sign, _ := msg.MetaGetMut(change.MetaSign); sign == int64(-1) || sign == "-1" {
+		row.Cancel = true
+	}
+	if value, _ := msg.MetaGetMut(change.MetaEvent); value != nil {
+		if event, ok := value.(*change.Event); ok {
+			row.Delete, row.Time = event.Op == 'd', event.Time
+		}
+	}
+	row.JSON, err = msg.AsBytes()
+	return row, err
+}
+
+func (p *processor) ignore(table string) {
+	p.ignored.Incr(1)
+	if _, seen := p.warned.LoadOrStore(table, true); !seen {
+		p.log.Warnf("Rows of table %s are dropped, since onec_apdex does not name it. If it is the register or a catalog, correct the YAML and run `apdex-stream rebuild`", table)
+	}
+}
+
+func (*processor) Close(context.Context) error { return nil }
