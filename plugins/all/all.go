@@ -7,4 +7,5 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
 
 	_ "github.com/apdex-stream/apdex-stream/plugins/debeziumtosign"
+	_ "github.com/apdex-stream/apdex-stream/plugins/onecapdex"
 )
