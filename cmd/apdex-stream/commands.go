@@ -5,7 +5,11 @@ import "github.com/urfave/cli/v2"
 // commands lists the subcommands in the order that help shows them.
 func commands() []*cli.Command {
 	return []*cli.Command{
+		runCommand(),
+		streamsCommand(),
 		engineCommand(),
+		lintCommand(),
+		echoCommand(),
 		benthosCommand("test", "Run the unit tests of pipeline files"),
 		benthosCommand("list", "List the components and Bloblang functions that a pipeline can use"),
 		benthosCommand("blobl", "Try a Bloblang mapping on documents from standard input"),

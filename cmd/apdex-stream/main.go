@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/engine"
+	"github.com/apdex-stream/apdex-stream/internal/memory"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
 	_ "github.com/apdex-stream/apdex-stream/plugins/all"
 )
@@ -21,16 +22,23 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop. A second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(exitStatus(newApp().RunContext(ctx, os.Args)))
+	memory.Tune()
+	os.Exit(exitStatus(execute(ctx, newApp(), os.Args[1:]...)))
+}
+
+func execute(ctx context.Context, app *cli.App, args ...string) error {
+	return app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Flags, app.Commands, args)...))
 }
 
 func newApp() *cli.App {
 	return &cli.App{
-		Name:     "apdex-stream",
-		Usage:    "live APDEX for 1C:Enterprise, from SQL Server's change data capture through ClickHouse",
-		Version:  version(),
-		Flags:    settingsFlags(),
-		Commands: commands(),
+		Name:      "apdex-stream",
+		Usage:     "live APDEX for 1C:Enterprise, from SQL Server's change data capture through ClickHouse",
+		Version:   version(),
+		Flags:     runFlags(false, &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "run the pipeline in `FILE`"}),
+		UsageText: "apdex-stream -c pipelines/orders.yaml\napdex-stream streams pipelines\napdex-stream COMMAND [--help]",
+		Action:    rootAction,
+		Commands:  commands(),
 		// Values are paths and assignments, which may hold commas.
 		DisableSliceFlagSeparator: true,
 		// exitStatus reports errors, once and with no password.

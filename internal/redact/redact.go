@@ -28,9 +28,11 @@ var (
 	keywordInText = regexp.MustCompile(`(?i)\b((?:password|pwd)\s*=\s*)(?:\{(?:[^}]|\}\})*\}|"(?:[^"]|"")*"|[^\s;&]+)`)
 
 	// In a value known to be one connection string, it may hold spaces too.
-	urlInDSN     = regexp.MustCompile(`(?s)^\s*[\w+]+://[^:/]*:(.+)@`)
-	queryInDSN   = regexp.MustCompile(`(?i)[?&](?:password|pwd)=([^&]+)`)
-	keywordInDSN = regexp.MustCompile(`(?i)(?:^|[;:])\s*(?:password|pwd)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|"((?:[^"]|"")*)"|([^;]+))`)
+	inDSN = []*regexp.Regexp{
+		regexp.MustCompile(`(?s)^\s*[\w+]+://[^:/]*:(.+)@`),
+		regexp.MustCompile(`(?i)[?&](?:password|pwd)=([^&]+)`),
+		regexp.MustCompile(`(?i)(?:^|[;:])\s*(?:password|pwd)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|"((?:[^"]|"")*)"|([^;]+))`),
+	}
 )
 
 var known struct {
@@ -60,11 +62,32 @@ func Remember(secret string) {
 
 // RememberDSN remembers the password in a connection string, if it is one and has one.
 func RememberDSN(dsn string) {
-	for _, pattern := range []*regexp.Regexp{urlInDSN, queryInDSN, keywordInDSN} {
-		if groups := pattern.FindStringSubmatch(dsn); groups != nil {
-			Remember(strings.TrimSpace(strings.Join(groups[1:], "")))
+	for _, pattern := range inDSN {
+		if from, to, ok := passwordIn(dsn, pattern); ok {
+			Remember(strings.TrimSpace(dsn[from:to]))
 		}
 	}
+}
+
+// DSN returns a value that may be a connection string without its password.
+func DSN(dsn string) string {
+	for _, pattern := range inDSN {
+		if from, to, ok := passwordIn(dsn, pattern); ok {
+			dsn = dsn[:from] + Mask + dsn[to:]
+		}
+	}
+	return dsn
+}
+
+// passwordIn returns the bounds of whichever group of the pattern matched.
+func passwordIn(dsn string, pattern *regexp.Regexp) (from, to int, ok bool) {
+	bounds := pattern.FindStringSubmatchIndex(dsn)
+	for i := 2; i < len(bounds); i += 2 {
+		if bounds[i] >= 0 {
+			return bounds[i], bounds[i+1], true
+		}
+	}
+	return 0, 0, false
 }
 
 // Text returns s with no password in it.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -73,8 +74,9 @@ func (d *Document) resolve(at *yaml.Node, reference string) (string, error) {
 		}
 	case !set:
 		d.Incomplete[at] = true
-		d.Unset = append(d.Unset, d.Problem(at,
-			"the environment variable %s is not set: set it, or put it in a file and pass --env-file", name))
+		problem := d.Problem(at, "the environment variable %s is not set: set it, or put it in a file and pass --env-file", name)
+		problem.unset = true
+		d.Unset = append(d.Unset, problem)
 	}
 	if encoded {
 		decoded, err := base64.StdEncoding.DecodeString(value)
@@ -98,5 +100,20 @@ func rememberSecrets(n *yaml.Node) {
 	}
 	for _, child := range n.Content {
 		rememberSecrets(child)
+	}
+}
+
+// HideSecrets masks every password in a tree, however short it is.
+func HideSecrets(n *yaml.Node) {
+	if hidden := redact.Text(redact.DSN(n.Value)); hidden != n.Value {
+		n.SetString(hidden)
+	}
+	for key, value := range Pairs(n) {
+		if (secretKey.MatchString(key.Value) || strings.EqualFold(key.Value, "authorization")) && value.Value != "" {
+			value.SetString(redact.Mask)
+		}
+	}
+	for _, child := range n.Content {
+		HideSecrets(child)
 	}
 }

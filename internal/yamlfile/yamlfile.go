@@ -24,6 +24,8 @@ type Problem struct {
 	// Line is 0 for a value that came from the command line or from another file.
 	Line int
 	What string
+	// unset marks a variable with no value.
+	unset bool
 }
 
 func (p Problem) Error() string {
@@ -31,6 +33,28 @@ func (p Problem) Error() string {
 		return p.Path + ": " + p.What
 	}
 	return fmt.Sprintf("%s:%d: %s", p.Path, p.Line, p.What)
+}
+
+// WithoutUnset returns a joined error less its problems with unset variables.
+func WithoutUnset(err error) error {
+	var rest []error
+	for _, problem := range split(err) {
+		if p, ok := errors.AsType[Problem](problem); !ok || !p.unset {
+			rest = append(rest, problem)
+		}
+	}
+	return errors.Join(rest...)
+}
+
+func split(err error) (leaves []error) {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return []error{err}
+	}
+	for _, part := range joined.Unwrap() {
+		leaves = append(leaves, split(part)...)
+	}
+	return leaves
 }
 
 // Document is a parsed file.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
 )
 
 // Location is a pipeline file that Discover found.
@@ -97,4 +99,20 @@ func search(path, prefix string, named bool) ([]Location, error) {
 		found = append(found, below...)
 	}
 	return found, nil
+}
+
+// CheckInputFiles reports the paths of a `file` input that do not exist. Benthos would pass over
+// them, or try to open them for ever.
+func (f *File) CheckInputFiles() error {
+	input := f.Input()
+	if input.Name != "file" {
+		return nil
+	}
+	var problems []error
+	for _, n := range yamlfile.Items(yamlfile.Get(input.Config, "paths")) {
+		if _, err := os.Stat(n.Value); err != nil && !strings.ContainsAny(n.Value, "*?[") {
+			problems = append(problems, f.Problem(n, "cannot read the input: %v", err))
+		}
+	}
+	return errors.Join(problems...)
 }

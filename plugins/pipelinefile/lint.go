@@ -1,13 +1,16 @@
 package pipelinefile
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
 
+	"github.com/apdex-stream/apdex-stream/internal/settings"
 	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
 )
 
@@ -19,6 +22,11 @@ type LintOptions struct {
 
 // Lint returns the file's mistakes, each a yamlfile.Problem. Unset variables are not among them.
 func (f *File) Lint(options LintOptions) []error {
+	return slices.Concat(f.lintFields(options), f.lintSections(), f.lintOrder(), f.lintTables())
+}
+
+// lintFields runs Benthos's linter, which holds each component to its spec.
+func (f *File) lintFields(options LintOptions) []error {
 	text, err := yamlfile.Render(f.Root)
 	if err != nil {
 		return []error{err}
@@ -37,7 +45,17 @@ func (f *File) Lint(options LintOptions) []error {
 			problems = append(problems, yamlfile.Problem{Path: f.Path, Line: line, What: lint.What})
 		}
 	}
-	return slices.Concat(problems, f.lintSections(), f.lintOrder(), f.lintTables())
+	return problems
+}
+
+// LintMetrics checks the one section of config.yaml that is handed to Benthos.
+func LintMetrics(s *settings.Settings) error {
+	if s.Metrics.IsZero() {
+		return nil
+	}
+	doc := &yamlfile.Document{Path: cmp.Or(s.Path, "settings"), Root: &yaml.Node{Kind: yaml.MappingNode}}
+	yamlfile.Put(doc.Root, "metrics", &s.Metrics)
+	return errors.Join((&File{Document: doc}).lintFields(LintOptions{})...)
 }
 
 // incompleteAt reports whether a line has an unset variable, which makes other complaints noise.

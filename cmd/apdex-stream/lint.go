@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/settings"
+	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+)
+
+func lintCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "lint",
+		Usage:       "Find the mistakes in pipeline files and config.yaml, with no connection",
+		ArgsUsage:   "[FOLDER | FILE | PATTERN]...",
+		Description: "The default is the folder " + pipelinesFolder + ". Prints FILE:LINE and the mistake for each, and then ends with status 1.",
+		Flags: loaderFlags(
+			&cli.BoolFlag{Name: "skip-env-var-check", Usage: "accept variables that are not set"},
+			&cli.BoolFlag{Name: "deprecated", Usage: "refuse deprecated fields"},
+			&cli.BoolFlag{Name: "labels", Usage: "require a label on every component"},
+			&cli.BoolFlag{Name: "verbose", Usage: "also name the files that have no mistake"},
+		),
+		Action: lint,
+	}
+}
+
+func lint(c *cli.Context) error {
+	paths := pathArguments(c)
+	if path := flagValue(c, "config"); path != "" {
+		paths = append(c.Args().Slice(), path)
+	}
+	locations, err := pipelinefile.Discover(paths...)
+	if err != nil {
+		return err
+	}
+	if len(locations) == 0 {
+		return fmt.Errorf("there are no pipeline files in %s", strings.Join(paths, ", "))
+	}
+	// A file among several may only run under streams.
+	l, err := newLoader(c, len(locations) == 1)
+	if err != nil {
+		return err
+	}
+	shared := flagValue(c, "settings")
+	_, err = l.settings(shared, nil)
+	problems := []error{err}
+
+	var files []*pipelinefile.File
+	for _, location := range locations {
+		if sameFile(location.Path, cmp.Or(shared, settings.DefaultPath)) {
+			continue
+		}
+		file, err := l.lintFile(location.Path)
+		if file != nil {
+			for _, other := range files {
+				err = errors.Join(err, errors.Join(file.Conflicts(other)...))
+			}
+			files = append(files, file)
+		}
+		if err == nil && c.Bool("verbose") {
+			_, _ = fmt.Fprintf(c.App.Writer, "%s: OK\n", location.Path)
+		}
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+// lintFile checks a pipeline file, or a file of settings under any name.
+func (l *loader) lintFile(path string) (*pipelinefile.File, error) {
+	if file, err := pipelinefile.Read(path); err == nil && isSettings(file) {
+		_, err := l.settings(path, nil)
+		return nil, err
+	}
+	file, err := l.load(path)
+	if err != nil {
+		return file, err
+	}
+	defaults := settings.Defaults()
+	if err := defaults.Apply(file.Settings); err != nil {
+		return file, err
+	}
+	if len(file.Unset) > 0 {
+		return file, nil // a constructor would refuse the empty value
+	}
+	return file, file.Rehearse(host.New(file.Name, defaults.ClickHouse))
+}
+
+func isSettings(file *pipelinefile.File) bool {
+	return len(file.Settings.Root.Content) > 0 && yamlfile.Get(file.Root, "input") == nil && yamlfile.Get(file.Root, "output") == nil
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/plugins/supervisor"
+)
+
+// pipelinesFolder is what streams and lint read when they are given no path.
+const pipelinesFolder = "pipelines"
+
+func streamsCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "streams",
+		Usage:     "Run every pipeline file in a folder",
+		ArgsUsage: "[FOLDER | FILE | PATTERN]...",
+		Description: "The default is the folder " + pipelinesFolder + ". A file that fails shows in /ready and /metrics, and stops no other. " +
+			"Files that are added, edited or removed are applied while the rest run on; SIGHUP also restarts those that failed.",
+		Flags: runFlags(true,
+			&cli.StringFlag{Name: "observability", Aliases: []string{"o"}, Usage: "the same as --settings `FILE`"},
+			&cli.BoolFlag{Name: "prefix-stream-endpoints", Value: true, Usage: "serve a component's HTTP endpoints below /NAME of its pipeline"},
+			// There is no API that creates streams. Benthos's flag is accepted for scripts that pass it.
+			&cli.BoolFlag{Name: "no-api", Hidden: true},
+		),
+		Action: runStreams,
+	}
+}
+
+func runStreams(c *cli.Context) error {
+	paths := pathArguments(c)
+	if _, err := pipelinefile.Discover(paths...); err != nil {
+		return errors.Join(err, errors.New("name the folder of the pipeline files, or write the first with `apdex-stream init`"))
+	}
+	l, err := newLoader(c, false)
+	if err != nil {
+		return err
+	}
+	// In Benthos, -c before `streams` names the shared file.
+	s, err := l.settings(cmp.Or(c.String("observability"), flagValue(c, "settings"), flagValue(c, "config")), nil)
+	if err != nil {
+		return err
+	}
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	return serve(c, s, supervisor.Options{
+		Paths: paths, Load: l.load, Inputs: l.inputs, Reload: reload,
+		Watch: flagValue(c, "watcher") != "false", PrefixEndpoints: c.Bool("prefix-stream-endpoints"),
+	})
+}
+
+func pathArguments(c *cli.Context) []string {
+	if c.Args().Present() {
+		return c.Args().Slice()
+	}
+	return []string{pipelinesFolder}
+}

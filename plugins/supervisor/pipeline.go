@@ -1,0 +1,145 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/redact"
+	"github.com/apdex-stream/apdex-stream/internal/runstate"
+	"github.com/apdex-stream/apdex-stream/internal/settings"
+	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/plugins/prometheus"
+)
+
+// failedDrain bounds the stop after a fatal error, when batches in flight may never be stored.
+const failedDrain = 4 * time.Second
+
+// pipeline is one run of one version of a file. A reload makes a new one.
+type pipeline struct {
+	version
+	metrics *prometheus.Exporter
+	routes  *routes
+	stop    context.CancelFunc
+	// done is closed when the stream has stopped. err is final from then on.
+	done chan struct{}
+	err  error
+
+	mu        sync.Mutex
+	reloadErr error
+}
+
+func newPipeline(v version) *pipeline {
+	return &pipeline{version: v, metrics: prometheus.NewExporter(v.Name), routes: newRoutes(), stop: func() {}, done: make(chan struct{})}
+}
+
+// run returns when the input has ended, a component has failed for good, or ctx has ended and the
+// batches in flight are stored.
+func (p *pipeline) run(ctx context.Context, s *settings.Settings, log *slog.Logger) error {
+	shared := host.New(p.Name, s.ClickHouse)
+	stream, err := p.build(shared, s, log)
+	if err != nil {
+		return err
+	}
+	// The stream has a context of its own: ending that one abandons it with no drain.
+	streamCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	ended := make(chan error, 1)
+	go func() { ended <- stream.Run(streamCtx) }()
+
+	select {
+	case err := <-ended:
+		if err != nil {
+			shared.Fail(err) // the input may have started
+		}
+		return shared.Err()
+	case <-p.routes.started:
+	}
+	select {
+	case err := <-ended:
+		return cmp.Or(shared.Err(), err)
+	case <-shared.Failed():
+		_ = stream.StopWithin(min(failedDrain, s.ShutdownTimeout))
+		return shared.Err()
+	case <-ctx.Done():
+	}
+	if err := stream.StopWithin(s.ShutdownTimeout); err != nil {
+		return cmp.Or(shared.Err(), fmt.Errorf("did not stop within shutdown_timeout (%s): "+
+			"what was not stored was not acknowledged, and the next start reads it again", s.ShutdownTimeout))
+	}
+	return shared.Err()
+}
+
+func (p *pipeline) build(shared *host.Pipeline, s *settings.Settings, log *slog.Logger) (*service.Stream, error) {
+	env := service.NewEnvironment()
+	if err := p.metrics.Install(env); err != nil {
+		return nil, err
+	}
+	builder, err := p.file.Builder(env, shared)
+	if err != nil {
+		return nil, err
+	}
+	if !s.Metrics.IsZero() {
+		text, err := yamlfile.Render(&s.Metrics)
+		if err := errors.Join(err, builder.SetMetricsYAML(text)); err != nil {
+			return nil, fmt.Errorf("metrics: %w", err)
+		}
+	}
+	builder.SetLogger(log)
+	builder.SetHTTPMux(p.routes)
+	return builder.Build()
+}
+
+func (p *pipeline) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *pipeline) setReloadError(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reloadErr = err
+}
+
+func (p *pipeline) state() runstate.Pipeline {
+	state := runstate.Pipeline{Name: p.Name, Domain: p.domain}
+	switch {
+	case !p.ended():
+		state.State, state.Error = p.routes.connection()
+	case p.err != nil:
+		state.State, state.Error = runstate.Failed, p.err.Error()
+	default:
+		state.State = runstate.Finished
+	}
+	state.Error = redact.Text(state.Error)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.reloadErr != nil {
+		state.ReloadError = redact.Text(p.reloadErr.Error())
+	}
+	return state
+}
+
+// version is a file as it was read at one moment.
+type version struct {
+	pipelinefile.Location
+	stamp  stamp
+	domain string
+	// file is nil when problem is not.
+	file    *pipelinefile.File
+	problem error
+	// text has the variables resolved and no comments: while it is the same, so is the pipeline.
+	text string
+}
