@@ -3,6 +3,7 @@ package pipelinefile
 import (
 	"context"
 	"fmt"
+	"log/slog"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
@@ -11,42 +12,12 @@ import (
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
-// hook names a cache that stores nothing. Benthos builds resources before it hands out its manager,
-// and caches before the rest, so a cache's constructor is the one place where the host.Pipeline can
-// be attached in time for a component that is defined as a resource.
-const hook = "apdex_stream_hook"
-
-type hookCache struct{ service.Cache }
-
-func (hookCache) Close(context.Context) error { return nil }
-
-// Builder returns a builder of the file's stream, whose components are parts of p. It registers a
-// component in env, which must not be shared with another stream.
-func (f *File) Builder(env *service.Environment, p *host.Pipeline) (*service.StreamBuilder, error) {
-	return f.builder(env, p, yamlfile.Clone(f.Root), nil, func(*service.ParsedConfig) {})
+// Builder returns a builder of the file's stream.
+func (f *File) Builder(env *service.Environment) (*service.StreamBuilder, error) {
+	return f.builder(env, f.Root)
 }
 
-// builder also passes components through the hook, to parsed, which can build them on their own.
-func (f *File) builder(env *service.Environment, p *host.Pipeline, root *yaml.Node,
-	components []map[string]*yaml.Node, parsed func(*service.ParsedConfig),
-) (*service.StreamBuilder, error) {
-	spec := service.NewConfigSpec().Field(service.NewObjectListField("components",
-		service.NewProcessorField("processor").Optional(), service.NewOutputField("output").Optional()))
-	err := env.RegisterCache(hook, spec, func(conf *service.ParsedConfig, res *service.Resources) (service.Cache, error) {
-		p.Attach(res)
-		parsed(conf)
-		return hookCache{}, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	var caches yaml.Node
-	if err := caches.Encode([]any{map[string]any{"label": hook, hook: map[string]any{"components": components}}}); err != nil {
-		return nil, err
-	}
-	caches.Content = append(caches.Content, yamlfile.Items(yamlfile.Get(root, "cache_resources"))...)
-	yamlfile.Put(root, "cache_resources", &caches)
+func (f *File) builder(env *service.Environment, root *yaml.Node) (*service.StreamBuilder, error) {
 	text, err := yamlfile.Render(root)
 	if err != nil {
 		return nil, err
@@ -57,4 +28,55 @@ func (f *File) builder(env *service.Environment, p *host.Pipeline, root *yaml.No
 		return nil, fmt.Errorf("%s: %w", f.Path, err)
 	}
 	return builder, nil
+}
+
+// carrier names a cache that stores nothing. Benthos builds a lone component only from a field of
+// another, and that is how it gets the file's resources.
+const carrier = "apdex_stream_carrier"
+
+// parseAs returns a config for each node, from which the field named kind builds it as a part of p.
+func (f *File) parseAs(kind string, p *host.Pipeline, nodes ...*yaml.Node) ([]*service.ParsedConfig, error) {
+	var configs []*service.ParsedConfig
+	env := service.NewEnvironment()
+	spec := service.NewConfigSpec().Field(service.NewObjectListField("components",
+		service.NewProcessorField("processor").Optional(), service.NewOutputField("output").Optional()))
+	err := env.RegisterCache(carrier, spec, func(conf *service.ParsedConfig, _ *service.Resources) (_ service.Cache, err error) {
+		configs, err = conf.FieldObjectList("components")
+		return struct{ service.Cache }{}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var components []map[string]*yaml.Node
+	for _, n := range nodes {
+		components = append(components, map[string]*yaml.Node{kind: n})
+	}
+	var caches yaml.Node
+	if err := caches.Encode([]any{map[string]any{"label": carrier, carrier: map[string]any{"components": components}}}); err != nil {
+		return nil, err
+	}
+	root := yamlfile.Clone(f.Root)
+	yamlfile.Take(root, "input", "pipeline", "output")
+	caches.Content = append(caches.Content, yamlfile.Items(yamlfile.Get(root, "cache_resources"))...)
+	yamlfile.Put(root, "cache_resources", &caches)
+
+	builder, err := f.builder(env, root)
+	if err != nil {
+		return nil, err
+	}
+	builder.SetLogger(slog.New(slog.DiscardHandler))
+	if err := builder.SetMetricsYAML("none: {}"); err != nil {
+		return nil, err
+	}
+	stream, err := builder.Build()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	p.Attach(stream.Resources())
+	// A resource is built on its first use.
+	if err := stream.Resources().AccessCache(context.Background(), carrier, func(service.Cache) {}); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return configs, nil
 }

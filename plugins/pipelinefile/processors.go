@@ -3,11 +3,8 @@ package pipelinefile
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-	"gopkg.in/yaml.v3"
 
 	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
@@ -63,28 +60,6 @@ func (f *File) Rehearse(p *host.Pipeline) error {
 		return f.Problem(output, "%v", err)
 	}
 	return nil
-}
-
-// parseAs returns a config for each node, from which the field named kind builds it as a part of p.
-func (f *File) parseAs(kind string, p *host.Pipeline, nodes ...*yaml.Node) ([]*service.ParsedConfig, error) {
-	var components []map[string]*yaml.Node
-	for _, n := range nodes {
-		components = append(components, map[string]*yaml.Node{kind: n})
-	}
-	root := yamlfile.Take(yamlfile.Clone(f.Root), "cache_resources", "rate_limit_resources", "processor_resources")
-	var parsed *service.ParsedConfig
-	builder, err := f.builder(service.NewEnvironment(), p, root, components, func(c *service.ParsedConfig) { parsed = c })
-	if err != nil {
-		return nil, err
-	}
-	builder.SetLogger(slog.New(slog.DiscardHandler))
-	if err := builder.SetMetricsYAML("none: {}"); err != nil {
-		return nil, err
-	}
-	if _, err := builder.Build(); err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Path, err)
-	}
-	return parsed.FieldObjectList("components")
 }
 
 // Process returns what the output would be given for a batch. A message that a processor failed on

@@ -44,11 +44,13 @@ func newPipeline(v version) *pipeline {
 // run returns when the input has ended, a component has failed for good, or ctx has ended and the
 // batches in flight are stored.
 func (p *pipeline) run(ctx context.Context, s *settings.Settings, log *slog.Logger) error {
-	shared := host.New(p.Name, s.ClickHouse)
-	stream, err := p.build(shared, s, log)
+	stream, err := p.build(s, log)
 	if err != nil {
 		return err
 	}
+	shared := host.New(p.Name, s.ClickHouse)
+	shared.Attach(stream.Resources())
+
 	// The stream has a context of its own: ending that one abandons it with no drain.
 	streamCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
@@ -78,12 +80,12 @@ func (p *pipeline) run(ctx context.Context, s *settings.Settings, log *slog.Logg
 	return shared.Err()
 }
 
-func (p *pipeline) build(shared *host.Pipeline, s *settings.Settings, log *slog.Logger) (*service.Stream, error) {
+func (p *pipeline) build(s *settings.Settings, log *slog.Logger) (*service.Stream, error) {
 	env := service.NewEnvironment()
 	if err := p.metrics.Install(env); err != nil {
 		return nil, err
 	}
-	builder, err := p.file.Builder(env, shared)
+	builder, err := p.file.Builder(env)
 	if err != nil {
 		return nil, err
 	}
