@@ -3,7 +3,6 @@ package apdex
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
@@ -14,7 +13,6 @@ type Domain struct {
 	Name     string `ch:"domain"    json:"domain"`
 	TimeZone string `ch:"time_zone" json:"time_zone"`
 	Profile  string `ch:"profile"   json:"profile"`
-	Retired  bool   `ch:"retired"   json:"-"`
 }
 
 // Location returns the zone of the domain's days and hours.
@@ -26,15 +24,14 @@ func (d Domain) Location() (*time.Location, error) {
 	return zone, nil
 }
 
-// Domains lists all domains by name, retired ones too.
+// Domains lists by name every domain that has settings or measurements.
 func Domains(ctx context.Context, db *clickhouse.DB) ([]Domain, error) {
-	return all[Domain](ctx, db, "domains", nil)
+	return all[Domain](ctx, db, "domains", struct{ Active bool }{false})
 }
 
-// ActiveDomains is Domains without the retired ones.
+// ActiveDomains lists by name the domains whose pipelines have run and that are not retired.
 func ActiveDomains(ctx context.Context, db *clickhouse.DB) ([]Domain, error) {
-	domains, err := Domains(ctx, db)
-	return slices.DeleteFunc(domains, func(d Domain) bool { return d.Retired }), err
+	return all[Domain](ctx, db, "domains", struct{ Active bool }{true})
 }
 
 // Newest returns when 1C last recorded a measurement of each domain. A domain with none is left out.

@@ -1,0 +1,80 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
+)
+
+// floors are the lowest scores of the levels. 1C's scale includes upper bounds, and has 3 decimals.
+var floors = map[string]float64{"excellent": 0.941, "good": 0.851, "poor": 0.701, "very_poor": 0.501}
+
+func parseAgreement(o Options) (*apdex.Agreement, error) {
+	if o.SLA == "" {
+		if o.Interval+o.Hours+o.Days != "" {
+			return nil, errors.New("--interval, --hours and --days apply to --sla, which is not given")
+		}
+		return nil, nil
+	}
+	a := &apdex.Agreement{Floor: floors[o.SLA], Interval: keys[cmp.Or(o.Interval, "hour")]}
+	if a.Floor == 0 {
+		a.Floor, _ = strconv.ParseFloat(strings.Replace(o.SLA, ",", ".", 1), 64) // 0 on error
+	}
+	if valid := a.Floor > 0 && a.Floor <= 1; !valid {
+		return nil, fmt.Errorf("--sla %q: use a score such as 0.85, or excellent, good, poor or very_poor", o.SLA)
+	}
+	if a.Interval.Step() == 0 {
+		return nil, fmt.Errorf("--interval %q: use 5m, hour or day", o.Interval)
+	}
+	var err error
+	if a.Opens, a.Closes, err = parseHours(cmp.Or(o.Hours, "00:00-24:00")); err != nil {
+		return nil, err
+	}
+	if step := a.Interval.Step(); a.Opens%step != 0 || a.Closes%step != 0 {
+		return nil, fmt.Errorf("--hours %s cuts through an interval: choose a shorter --interval, or move the hours", o.Hours)
+	}
+	a.Days, err = parseDays(cmp.Or(o.Days, "mon-sun"))
+	return a, err
+}
+
+var hours = regexp.MustCompile(`^(\d\d?)(?::([0-5]\d))?-(\d\d?)(?::([0-5]\d))?$`)
+
+func parseHours(text string) (opens, closes time.Duration, err error) {
+	clock := func(hour, minute string) time.Duration {
+		d, _ := time.ParseDuration(hour + "h" + cmp.Or(minute, "0") + "m") // digits only
+		return d
+	}
+	if parts := hours.FindStringSubmatch(text); parts != nil {
+		opens, closes = clock(parts[1], parts[2]), clock(parts[3], parts[4])
+		if opens < 24*time.Hour && closes <= 24*time.Hour {
+			return opens, closes, nil
+		}
+	}
+	return 0, 0, fmt.Errorf("--hours %q: use a range such as 09:00-18:00", text)
+}
+
+func parseDays(text string) (days [7]bool, err error) {
+	names := []string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}
+	for part := range strings.SplitSeq(strings.ToLower(text), ",") {
+		from, to, isRange := strings.Cut(strings.TrimSpace(part), "-")
+		if !isRange {
+			to = from
+		}
+		first, last := slices.Index(names, from), slices.Index(names, to)
+		if first < 0 || last < 0 {
+			return days, fmt.Errorf("--days %q: use names and ranges such as mon-fri,sun", text)
+		}
+		for day := first; day != last; day = (day + 1) % len(days) {
+			days[day] = true
+		}
+		days[last] = true
+	}
+	return days, nil
+}

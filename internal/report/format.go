@@ -1,0 +1,139 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+)
+
+// Format prints a table.
+type Format func(io.Writer, *Table) error
+
+// ParseFormat returns the format named table, json or csv.
+func ParseFormat(name string) (Format, error) {
+	format, known := map[string]Format{"table": writeText, "json": writeJSON, "csv": writeCSV}[name]
+	if !known {
+		return nil, fmt.Errorf("--format %q: use table, json or csv", name)
+	}
+	return format, nil
+}
+
+// writeJSON writes an array with one object a line, its fields in the order of the columns.
+func writeJSON(w io.Writer, t *Table) error {
+	out := []byte("[")
+	for r, row := range t.rows {
+		if r > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, "\n  {"...)
+		for i, c := range row {
+			if i > 0 {
+				out = append(out, ", "...)
+			}
+			out = append(rawjson.AppendString(out, t.headings[i].name), ": "...)
+			if c.kind == textual || c.kind == dated {
+				out = rawjson.AppendString(out, c.text)
+			} else {
+				out = append(out, cmp.Or(c.text, "null")...)
+			}
+		}
+		out = append(out, '}')
+	}
+	if len(t.rows) > 0 {
+		out = append(out, '\n')
+	}
+	_, err := w.Write(append(out, "]\n"...))
+	return err
+}
+
+// notTextToExcel matches what Excel would run as a formula, or turn into a number or a date, as it
+// would the version 2.5.1.
+var notTextToExcel = regexp.MustCompile(`^(\s*[=+\-@]|[\t\r]|\d+([.,:/-]\d+){0,2}$)`)
+
+// writeCSV writes what Excel with Russian regional settings opens by a double click: UTF-8 with a
+// BOM, semicolons, decimal commas and CRLF.
+func writeCSV(w io.Writer, t *Table) error {
+	if _, err := io.WriteString(w, "\uFEFF"); err != nil {
+		return err
+	}
+	records := make([][]string, len(t.rows)+1)
+	for _, h := range t.headings {
+		records[0] = append(records[0], h.name)
+	}
+	for r, row := range t.rows {
+		for _, c := range row {
+			switch {
+			case c.kind == numeric:
+				c.text = strings.Replace(c.text, ".", ",", 1)
+			case c.kind == dated:
+				c.text = c.short
+			case c.kind == textual && notTextToExcel.MatchString(c.text):
+				c.text = "'" + c.text
+			}
+			records[r+1] = append(records[r+1], c.text)
+		}
+	}
+	out := csv.NewWriter(w)
+	out.Comma, out.UseCRLF = ';', true
+	return out.WriteAll(records)
+}
+
+// writeText writes the labelled columns, text to the left and numbers to the right.
+func writeText(w io.Writer, t *Table) error {
+	if len(t.rows) == 0 {
+		_, err := fmt.Fprintln(w, "no data")
+		return err
+	}
+	lines := make([]string, len(t.rows)+1)
+	var notes []string
+	for i, h := range t.headings {
+		if h.label == "" {
+			continue
+		}
+		texts, marks, right, width := []string{h.label}, []string{""}, false, len(h.label)
+		for _, row := range t.rows {
+			texts, marks = append(texts, row[i].printable()), append(marks, row[i].note[:min(1, len(row[i].note))])
+			right, width = right || row[i].kind == numeric, max(width, utf8.RuneCountInString(texts[len(texts)-1]))
+			if row[i].note != "" && !slices.Contains(notes, row[i].note) {
+				notes = append(notes, row[i].note)
+			}
+		}
+		for r := range lines {
+			if right {
+				lines[r] += fmt.Sprintf("%*s%-2s", width, texts[r], marks[r])
+			} else {
+				lines[r] += fmt.Sprintf("%-*s", width+2, texts[r]+marks[r])
+			}
+		}
+	}
+	if len(notes) > 0 {
+		lines = append(append(lines, ""), notes...)
+	}
+	out := bufio.NewWriter(w)
+	for _, line := range lines {
+		_, _ = out.WriteString(strings.TrimRight(line, " ") + "\n") // Flush reports the error.
+	}
+	return out.Flush()
+}
+
+// printable keeps a name from 1C from breaking the table or steering the terminal.
+func (c cell) printable() string {
+	if c.kind == noData {
+		return "no data"
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, cmp.Or(c.short, c.text, "-"))
+}

@@ -1,0 +1,129 @@
+// Package report turns the options of the report command into a table, and prints it.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
+)
+
+// Options are the command's flags as they were typed.
+type Options struct {
+	From, To string
+	apdex.Filter
+	By []string
+	// Targets is current or historical.
+	Targets string
+	Limit   int
+
+	BaselineFrom, BaselineTo string
+	BaselineVersions         []string
+
+	SLA, Interval, Hours, Days string
+}
+
+// Request is a report whose options make sense together.
+type Request struct {
+	query            apdex.Query
+	period, baseline span
+	baselineVersions []string
+	comparing        bool
+	agreement        *apdex.Agreement
+	limit            int
+}
+
+var keys = map[string]apdex.Key{
+	"domain": apdex.ByDomain, "operation": apdex.ByOperation, "user": apdex.ByUser, "client": apdex.ByClient,
+	"version": apdex.ByVersion, "5m": apdex.ByFiveMinutes, "hour": apdex.ByHour, "day": apdex.ByDay,
+}
+
+// Parse checks the options. Relative times count back from now.
+func Parse(o Options, now time.Time) (*Request, error) {
+	r := &Request{limit: o.Limit, baselineVersions: o.BaselineVersions}
+	r.query = apdex.Query{Filter: o.Filter, Percentiles: true, Historical: o.Targets == "historical"}
+	if !slices.Contains([]string{"", "current", "historical"}, o.Targets) {
+		return nil, fmt.Errorf("--targets %q: use current or historical", o.Targets)
+	}
+	if o.Limit < 0 {
+		return nil, errors.New("--limit cannot be negative")
+	}
+	var err error
+	if r.query.By, err = parseKeys(o.By); err != nil {
+		return nil, err
+	}
+	if r.period, err = parseSpan("--", o.From, o.To, now); err != nil {
+		return nil, err
+	}
+	if r.baseline, err = parseSpan("--baseline-", o.BaselineFrom, o.BaselineTo, now); err != nil {
+		return nil, err
+	}
+	if r.agreement, err = parseAgreement(o); err != nil {
+		return nil, err
+	}
+	if o.BaselineFrom+o.BaselineTo == "" {
+		r.baseline = r.period
+	}
+	if r.agreement != nil && o.To == "" {
+		r.period.to = at(now)
+	}
+	r.comparing = o.BaselineFrom+o.BaselineTo != "" || len(o.BaselineVersions) > 0
+	return r, r.checkMode(o)
+}
+
+func (r *Request) checkMode(o Options) error {
+	switch {
+	case r.comparing && r.agreement != nil:
+		return errors.New("--sla cannot be combined with a baseline: run one report for each period")
+	case r.comparing && r.step() != "":
+		return errors.New("a comparison cannot be grouped by time, since its sides share none: remove the step from --by")
+	case len(o.BaselineVersions) > 0 && r.has(apdex.ByVersion):
+		return errors.New("two versions are compared side by side: remove version from --by")
+	case len(o.BaselineVersions) > 0 && len(o.Versions) == 0:
+		return errors.New("--baseline-version needs --config-version, the release to compare with it")
+	case r.agreement != nil && r.step() != "":
+		return errors.New("--sla takes its step of time from --interval: remove the step from --by")
+	case r.agreement != nil && o.From == "":
+		return errors.New("--sla needs --from, to count the intervals that have no data")
+	}
+	return nil
+}
+
+// parseKeys always puts the domain first: two domains share neither targets nor days.
+func parseKeys(names []string) ([]apdex.Key, error) {
+	if len(names) == 0 {
+		names = []string{"operation"}
+	}
+	by, steps := []apdex.Key{apdex.ByDomain}, 0
+	for name := range strings.SplitSeq(strings.Join(names, ","), ",") {
+		key, known := keys[strings.TrimSpace(name)]
+		if !known {
+			return nil, fmt.Errorf("--by %q: use domain, operation, user, client, version, 5m, hour or day", name)
+		}
+		if !slices.Contains(by, key) {
+			by = append(by, key)
+			if key.Step() > 0 {
+				steps++
+			}
+		}
+	}
+	if steps > 1 {
+		return nil, errors.New("--by takes only one of 5m, hour and day")
+	}
+	return by, nil
+}
+
+func (r *Request) has(key apdex.Key) bool { return slices.Contains(r.query.By, key) }
+
+// step returns the step of time that the report is grouped by, if any.
+func (r *Request) step() apdex.Key {
+	for _, key := range r.query.By {
+		if key.Step() > 0 {
+			return key
+		}
+	}
+	return ""
+}

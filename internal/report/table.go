@@ -1,0 +1,70 @@
+package report
+
+import (
+	"math"
+	"strconv"
+)
+
+// Table is a finished report.
+type Table struct {
+	headings []heading
+	rows     [][]cell
+}
+
+// heading has a column's name in JSON and CSV, and its label in the terminal.
+type heading struct{ name, label string }
+
+type kind int
+
+const (
+	noData kind = iota
+	// textual is text that came from 1C or from YAML, and may hold anything.
+	textual
+	dated
+	numeric
+	boolean
+)
+
+type cell struct {
+	kind kind
+	// text is the value for programs, and short, when it differs, for people.
+	text, short string
+	// note is a footnote whose first character marks the cell in the terminal.
+	note string
+}
+
+const (
+	smallSampleNote = "* fewer than 100 measurements"
+	automaticNote   = "! still the 1 s that a new operation gets: set a target in 1C or under `targets`"
+)
+
+func text(s string) cell   { return cell{kind: textual, text: s} }
+func flag(b bool) cell     { return cell{kind: boolean, text: strconv.FormatBool(b)} }
+func integer(n int64) cell { return cell{kind: numeric, text: strconv.FormatInt(n, 10)} }
+
+func decimal(f float64, places int) cell {
+	return cell{kind: numeric, text: strconv.FormatFloat(f, 'f', places, 64)}
+}
+
+func optional(f *float64, places int) cell {
+	if f == nil {
+		return cell{}
+	}
+	return decimal(*f, places)
+}
+
+func share(f *float64) cell {
+	if f == nil {
+		return cell{}
+	}
+	c := decimal(math.Round(*f*1e6)/1e6, -1)
+	c.short = strconv.FormatFloat(*f*100, 'f', 2, 64) + "%"
+	return c
+}
+
+func (c cell) noted(when bool, note string) cell {
+	if when {
+		c.note = note
+	}
+	return c
+}
