@@ -43,9 +43,10 @@ func serve(library, dir, tcpPort, httpPort string) error {
 	purego.RegisterLibFunc(&run, handle, "chdb_query_cmdline")
 	purego.RegisterLibFunc(&failure, handle, "chdb_result_error")
 
+	// The prompt makes its history file private to the user, so that must not be /dev/null.
 	args := []string{
 		"clickhouse", "--config-file=" + filepath.Join(dir, "config.xml"), "--path=" + filepath.Join(dir, "clickhouse"),
-		"--interactive", "--disable_suggestion", "--history_file=" + os.DevNull, "--log-level=warning",
+		"--interactive", "--disable_suggestion", "--history_file=" + filepath.Join(dir, "prompt.history"), "--log-level=warning",
 		"--listen_host=" + loopback, "--tcp_port=" + tcpPort, "--http_port=" + httpPort, "--query=" + listen,
 	}
 	argv := make([]*byte, len(args)+1)
