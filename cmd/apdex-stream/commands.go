@@ -11,6 +11,8 @@ func commands() []*cli.Command {
 		engineCommand(),
 		lintCommand(),
 		echoCommand(),
+		initCommand(),
+		schemaCommand(),
 		benthosCommand("test", "Run the unit tests of pipeline files"),
 		benthosCommand("list", "List the components and Bloblang functions that a pipeline can use"),
 		benthosCommand("blobl", "Try a Bloblang mapping on documents from standard input"),

@@ -90,7 +90,7 @@ func Template() *Infobase {
 		}
 		return t
 	}
-	return &Infobase{YearOffset: 2000, Measurements: blank(register, "_InfoRg0"), Operations: blank(operations, "_Reference0")}
+	return &Infobase{Database: "INFOBASE", YearOffset: 2000, Measurements: blank(register, "_InfoRg0"), Operations: blank(operations, "_Reference0")}
 }
 
 // choose picks the standard objects among tables that have been identified and described.

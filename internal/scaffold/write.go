@@ -1,0 +1,72 @@
+package scaffold
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// File is a file to write.
+type File struct {
+	// Path is relative, with forward slashes.
+	Path    string
+	Content string
+	// Shared marks a file of all domains: one that is there is kept, whatever it holds.
+	Shared bool
+}
+
+// Write creates the files that are missing under dir, and returns their paths and those of the files
+// kept. It replaces nothing: if one of the domain's own files exists and differs, it writes none.
+func Write(dir string, files []File) (written, kept []string, err error) {
+	var missing []File
+	var conflicts []string
+	for _, f := range files {
+		f.Path = filepath.Join(dir, filepath.FromSlash(f.Path))
+		existing, err := os.ReadFile(f.Path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			missing = append(missing, f)
+		case err != nil:
+			return nil, nil, err
+		case f.Shared || plain(string(existing)) == plain(f.Content):
+			kept = append(kept, f.Path)
+		default:
+			conflicts = append(conflicts, f.Path)
+		}
+	}
+	if len(conflicts) > 0 {
+		return nil, nil, fmt.Errorf("nothing was written, because these exist and differ from what init would write:\n  %s\n"+
+			"Delete them, or choose another --domain, or write elsewhere with --dir and compare", strings.Join(conflicts, "\n  "))
+	}
+	for _, f := range missing {
+		if err := create(f); err != nil {
+			return written, kept, err
+		}
+		written = append(written, f.Path)
+	}
+	return written, kept, nil
+}
+
+// plain undoes what an editor or git may do to a file on Windows.
+func plain(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+}
+
+func create(f File) error {
+	if err := os.MkdirAll(filepath.Dir(f.Path), 0o755); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(f.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = out.WriteString(f.Content)
+	if err = errors.Join(err, out.Close()); err != nil {
+		// Half a file would block the next run.
+		return errors.Join(err, os.Remove(f.Path))
+	}
+	return nil
+}
