@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 )
@@ -49,8 +50,8 @@ func (s Source) Inspect(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	committed, err := admin.FetchOffsets(ctx, s.Group)
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	committed, err := s.commits(ctx, admin)
+	if err != nil {
 		return Report{}, Explain(fmt.Errorf("offsets of group %s: %w", s.Group, err))
 	}
 
@@ -78,6 +79,21 @@ func (s Source) Inspect(ctx context.Context) (Report, error) {
 		report.Topics = append(report.Topics, topic)
 	}
 	return report, nil
+}
+
+// commits waits a little: a cluster that has never had a group sets up its coordinator when asked.
+func (s Source) commits(ctx context.Context, admin *kadm.Client) (kadm.OffsetResponses, error) {
+	patience := backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(askTimeout))
+	return backoff.RetryWithData(func() (kadm.OffsetResponses, error) {
+		committed, err := admin.FetchOffsets(ctx, s.Group)
+		switch {
+		case err == nil, errors.Is(err, kerr.GroupIDNotFound):
+			return committed, nil
+		case kerr.IsRetriable(err):
+			return nil, err
+		}
+		return nil, backoff.Permanent(err)
+	}, backoff.WithContext(patience, ctx))
 }
 
 // cleanup needs the right DescribeConfigs, which a consumer often lacks, so it does not fail.
