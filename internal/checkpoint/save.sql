@@ -1,0 +1,2 @@
+INSERT INTO checkpoints (key, term, token, seq, holder, format, state)
+SELECT ?, ?, ?, ?, ?, ?, ?

@@ -1,0 +1,6 @@
+SELECT pipeline, process, domain, input, checkpoint_key, state, detail, position, lag_ms,
+    snapshot_rows, snapshot_total, warning_codes, warning_messages, updated_at,
+    toInt64(dateDiff('second', updated_at, now64(6)))
+FROM pipeline_health FINAL
+WHERE state != 'retired'
+ORDER BY pipeline, updated_at DESC
