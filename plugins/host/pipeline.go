@@ -27,6 +27,7 @@ type Pipeline struct {
 	mappings []Mapping
 	tasks    []Task
 	store    Store
+	replica  string
 }
 
 // Task is work that a processor needs done in ClickHouse. The output calls it once the tables
@@ -102,4 +103,20 @@ func (p *Pipeline) Store() Store {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.store
+}
+
+// SetReplica is called by the output, with the identity of a server, before it writes there.
+func (p *Pipeline) SetReplica(id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.replica = id
+}
+
+// Replica identifies the ClickHouse server that the output writes to, and is empty until it has
+// connected. An input records it with its position, and rewinds by a margin when it changes: the
+// new server may never receive what the old one acknowledged last.
+func (p *Pipeline) Replica() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.replica
 }
