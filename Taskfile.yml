@@ -4,6 +4,10 @@ version: '3'
 env:
   CGO_ENABLED: '0'
 
+vars:
+  VERSION:
+    sh: v=$(git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev); echo "${v#v}"
+
 tasks:
   default:
     cmds: [{cmd: '{{shellQuote .TASK_EXE}} --list', silent: true}]
@@ -11,9 +15,42 @@ tasks:
   build:
     desc: Build bin/apdex-stream
     cmds:
-      - go build -o bin/apdex-stream{{exeExt}} ./cmd/apdex-stream
+      - go build -ldflags '-X main.release={{.VERSION}}' -o bin/apdex-stream{{exeExt}} ./cmd/apdex-stream
 
   test:
     desc: Run all tests
     cmds:
+      # Fetched first, so that its progress shows and no test waits for it.
+      - cmd: '[ -n "$APDEX_TEST_CLICKHOUSE_DSN" ] || go run ./cmd/apdex-stream engine fetch >/dev/null'
+        silent: true
       - go test -timeout 15m {{.CLI_ARGS | default "./..."}}
+
+  lint:
+    desc: Run gofmt, go vet, golangci-lint and actionlint
+    cmds:
+      - cmd: |
+          files=$(gofmt -l .)
+          [ -z "$files" ] || { echo "Run gofmt -w on: $files"; exit 1; }
+        silent: true
+      - go vet ./...
+      - go tool -modfile=tools/lint/go.mod golangci-lint run
+      - go tool -modfile=tools/actionlint/go.mod actionlint
+
+  reference:
+    desc: Write docs/reference from the components' specs and the commands' help
+    cmds:
+      - go test ./cmd/apdex-stream -count=1 -run TestTheReferenceIsCurrent -update
+
+  package:
+    desc: Build the archives and the .deb packages into dist/
+    vars:
+      PLATFORMS: '{{.PLATFORMS | default "linux/amd64 linux/arm64 windows/amd64 darwin/amd64 darwin/arm64"}}'
+    cmds:
+      - rm -rf dist
+      - go run ./tools/archive -trimpath -version {{.VERSION}} -out dist {{.PLATFORMS}}
+      - for: {var: PLATFORMS}
+        cmd: |
+          {{if hasPrefix "linux/" .ITEM -}}
+          VERSION={{.VERSION}} ARCH={{base .ITEM}} go tool -modfile=tools/nfpm/go.mod nfpm package --config deploy/package/nfpm.yaml --packager deb --target dist
+          {{- end}}
+      - go run ./tools/archive -checksums -out dist

@@ -11,6 +11,7 @@ func commands() []*cli.Command {
 		engineCommand(),
 		lintCommand(),
 		echoCommand(),
+		serviceCommand(),
 		initCommand(),
 		schemaCommand(),
 		benthosCommand("test", "Run the unit tests of pipeline files"),
