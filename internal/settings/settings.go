@@ -87,7 +87,7 @@ func (s *Settings) Apply(doc *yamlfile.Document) error {
 	check("http.address", s.HTTP.checkAddress())
 	check("http.cert_file", must(s.HTTP.CertFile == "" || s.HTTP.KeyFile != "", "come with key_file"))
 	check("http.key_file", must(s.HTTP.KeyFile == "" || s.HTTP.CertFile != "", "come with cert_file"))
-	check("clickhouse.dsn", must(s.ClickHouse.DSN != "", "be clickhouse://..., https://... or local:DIR"))
+	check("clickhouse.dsn", s.ClickHouse.Validate())
 	check("shutdown_timeout", must(s.ShutdownTimeout > 0, "be above zero, such as 20s"))
 	return errors.Join(problems...)
 }

@@ -1,0 +1,165 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/apdex-stream/apdex-stream/internal/runstate"
+	"github.com/apdex-stream/apdex-stream/tests/harness"
+)
+
+type pipelineStates map[string]runstate.State
+
+// waitStates waits until /ready lists exactly these pipelines, and returns its answer.
+func waitStates(p *harness.Process, want pipelineStates) (status int, body string) {
+	p.Eventually(func() error {
+		status, body = p.Get("/ready")
+		var answer struct{ Pipelines []runstate.Pipeline }
+		if err := json.Unmarshal([]byte(body), &answer); err != nil {
+			return err
+		}
+		got := pipelineStates{}
+		for _, pipeline := range answer.Pipelines {
+			got[pipeline.Name] = pipeline.State
+		}
+		if !maps.Equal(got, want) {
+			return fmt.Errorf("want %v, got %s", want, body)
+		}
+		return nil
+	})
+	return status, body
+}
+
+func waitSeries(p *harness.Process, series string) {
+	p.Eventually(func() error {
+		if _, body := p.Get("/metrics"); !strings.Contains(body, series+"\n") {
+			return fmt.Errorf("no %s in:\n%s", series, body)
+		}
+		return nil
+	})
+}
+
+func timesStarted(p *harness.Process, file string) int {
+	return strings.Count(p.Log(), "Starting "+filepath.FromSlash(file))
+}
+
+// saying is a pipeline that prints one word, and then idles.
+func saying(word string) string {
+	return "input: {generate: {interval: 1h, mapping: 'root = \"said " + word + "\"'}}\noutput: {stdout: {}}\n"
+}
+
+// claiming is an idle pipeline of the given domain.
+func claiming(domain string) string {
+	return `input: {generate: {interval: 1h, mapping: 'root = deleted()'}}
+pipeline:
+  processors:
+    - debezium_to_sign: {}
+    - onec_apdex:
+        domain: ` + domain + `
+        year_offset: 0
+        measurements: {table: t, operation: a, started_at: b, session: c, duration: d, recorded_at: e}
+output: {drop: {}}
+`
+}
+
+func TestAFailingDomainShowsAndStopsNoOther(t *testing.T) {
+	t.Parallel()
+	env := folderWith(t, map[string]string{
+		"secrets.env":              "",
+		"p/good.yaml":              idlePipeline,
+		"p/good_benthos_test.yaml": "tests: []\n",
+		"p/unset.yaml":             saying("${WORD}"),
+		"p/late.yaml":              "input: {file: {paths: [late.txt]}}\noutput: {stdout: {}}\n",
+		"p/shared.yaml":            idlePipeline + "http: {enabled: false}\n",
+	})
+	p := env.Start(t, "streams", "-e", "secrets.env", "p/*.yaml", "p/good_benthos_test.yaml")
+
+	want := pipelineStates{"good": runstate.Running, "unset": runstate.Failed, "late": runstate.Failed, "shared": runstate.Failed}
+	status, body := waitStates(p, want)
+	require.Equal(t, http.StatusServiceUnavailable, status)
+	require.Contains(t, body, "the environment variable WORD is not set")
+	require.Contains(t, body, "move it to config.yaml")
+	waitSeries(p, `apdex_stream_pipeline_failed{domain="",pipeline="unset"} 1`)
+	waitSeries(p, `apdex_stream_pipeline_up{domain="",pipeline="good"} 1`)
+	waitSeries(p, `output_sent{label="",path="root.output",pipeline="good"} 1`)
+
+	harness.WriteFile(t, env.Dir, "secrets.env", "WORD=mended\n")
+	require.NoError(t, os.Remove(filepath.Join(env.Dir, "p", "shared.yaml")))
+	p.WaitLog("said mended")
+	harness.WriteFile(t, env.Dir, "late.txt", "came late\n")
+	p.Signal(syscall.SIGHUP)
+	status, _ = waitStates(p, pipelineStates{"good": runstate.Running, "unset": runstate.Running, "late": runstate.Finished})
+	require.Equal(t, http.StatusOK, status)
+	require.Equal(t, 1, timesStarted(p, "p/good.yaml"))
+	require.Zero(t, p.Term().Code)
+}
+
+func TestDomainsComeChangeAndGoWhileTheRestRun(t *testing.T) {
+	t.Parallel()
+	env := folderWith(t, map[string]string{"pipelines/steady.yaml": idlePipeline, "pipelines/.steady.yaml": "editor's copy"})
+	p := env.Start(t, "streams")
+	waitStates(p, pipelineStates{"steady": runstate.Running})
+
+	path := harness.WriteFile(t, env.Dir, "pipelines/east/new.yaml", saying("one"))
+	harness.WriteFile(t, env.Dir, "pipelines/steady.yaml", "# only a comment\n"+idlePipeline)
+	p.WaitLog("said one")
+
+	harness.WriteFile(t, env.Dir, "pipelines/east/new.yaml", saying("two")+"typo: 1\n")
+	waitSeries(p, `apdex_stream_pipeline_reload_failed{domain="",pipeline="east_new"} 1`)
+	status, body := waitStates(p, pipelineStates{"steady": runstate.Running, "east_new": runstate.Running})
+	require.Equal(t, http.StatusOK, status)
+	require.Contains(t, body, "new.yaml:3: field typo not recognised")
+
+	harness.WriteFile(t, env.Dir, "pipelines/east/new.yaml", saying("two"))
+	p.WaitLog("said two")
+	waitSeries(p, `apdex_stream_pipeline_reload_failed{domain="",pipeline="east_new"} 0`)
+
+	require.NoError(t, os.Remove(path))
+	waitStates(p, pipelineStates{"steady": runstate.Running})
+	_, metrics := p.Get("/metrics")
+	require.NotContains(t, metrics, "east_new")
+	require.Equal(t, 1, timesStarted(p, "pipelines/steady.yaml"))
+}
+
+func TestACopiedFileCannotTakeOverADomain(t *testing.T) {
+	t.Parallel()
+	env := folderWith(t, map[string]string{
+		"p/a_copy.yaml": claiming("orders"), "p/orders.yaml": claiming("orders"),
+		"p/first.yaml": claiming("sales"), "p/second.yaml": claiming("sales"),
+	})
+	p := env.Start(t, "streams", "p")
+	want := pipelineStates{"a_copy": runstate.Failed, "orders": runstate.Running, "first": runstate.Failed, "second": runstate.Failed}
+	_, body := waitStates(p, want)
+	require.Contains(t, body, `domain \"orders\" is also used by`)
+
+	require.NoError(t, os.Remove(filepath.Join(env.Dir, "p", "second.yaml")))
+	delete(want, "second")
+	want["first"] = runstate.Running
+	waitStates(p, want)
+
+	// The file that runs a domain keeps it, even against one that bears its name.
+	harness.WriteFile(t, env.Dir, "p/sales.yaml", claiming("sales"))
+	want["sales"] = runstate.Failed
+	waitStates(p, want)
+	require.Equal(t, 1, timesStarted(p, "p/first.yaml"))
+}
+
+func TestAComponentsEndpointIsServedBelowItsPipeline(t *testing.T) {
+	t.Parallel()
+	p := folderWith(t, map[string]string{"p/hook.yaml": "input: {http_server: {path: /events}}\noutput: {stdout: {}}\n"}).Start(t, "streams", "p")
+	p.WaitReady()
+
+	response, err := http.Post(p.URL()+"/hook/events", "text/plain", strings.NewReader("posted"))
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	p.WaitLog("posted")
+}
