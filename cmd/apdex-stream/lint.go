@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -54,7 +53,7 @@ func lint(c *cli.Context) error {
 
 	var files []*pipelinefile.File
 	for _, location := range locations {
-		if sameFile(location.Path, cmp.Or(shared, settings.DefaultPath)) {
+		if location.Is(cmp.Or(shared, settings.DefaultPath)) {
 			continue
 		}
 		file, err := l.lintFile(location.Path)
@@ -94,10 +93,4 @@ func (l *loader) lintFile(path string) (*pipelinefile.File, error) {
 
 func isSettings(file *pipelinefile.File) bool {
 	return len(file.Settings.Root.Content) > 0 && yamlfile.Get(file.Root, "input") == nil && yamlfile.Get(file.Root, "output") == nil
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }

@@ -19,6 +19,13 @@ type Location struct {
 	Path string
 }
 
+// Is reports whether path leads to the same file.
+func (l Location) Is(path string) bool {
+	ours, errOurs := os.Stat(l.Path)
+	other, errOther := os.Stat(path)
+	return errOurs == nil && errOther == nil && os.SameFile(ours, other)
+}
+
 // Discover lists the pipeline files among files, folders and glob patterns. It leaves out unit
 // tests, and in folders all hidden entries, such as editors' and Kubernetes' own copies.
 func Discover(paths ...string) ([]Location, error) {

@@ -35,6 +35,7 @@ func (s *Supervisor) look() (view, error) {
 		return errors.Is(err, fs.ErrNotExist)
 	})
 	files, err := pipelinefile.Discover(paths...)
+	files = slices.DeleteFunc(files, func(l pipelinefile.Location) bool { return !s.options.Alone && l.Is(s.options.Settings.Path) })
 	v := view{files: files, stamps: map[string]stamp{}}
 	watched := s.options.Inputs()
 	for _, file := range files {

@@ -71,7 +71,7 @@ func (s *Supervisor) Run(ctx context.Context) error {
 	if s.options.Watch {
 		ticks = time.Tick(watchInterval)
 	}
-	for previous := applied; ; {
+	for previous, blind := applied, false; ; {
 		forced := false
 		select {
 		case err := <-s.ended:
@@ -84,9 +84,13 @@ func (s *Supervisor) Run(ctx context.Context) error {
 		}
 		now, err := s.look()
 		if err != nil {
-			s.options.Log.Error(fmt.Sprintf("Cannot list the pipeline files, so nothing changes: %v", err))
+			if !blind {
+				s.options.Log.Error(fmt.Sprintf("Cannot list the pipeline files, so no change of them is applied: %v", err))
+			}
+			blind = true
 			continue
 		}
+		blind = false
 		// A change must last for two looks: a file may be half written, or gone while it is saved.
 		if forced || !now.equal(applied) && now.equal(previous) {
 			s.apply(now, forced)
