@@ -124,7 +124,7 @@ func (f Format) appendTime(dst []byte, c *mssql.Column, t time.Time) []byte {
 		return append(t.AppendFormat(append(dst, '"'), c.TimeLayout()), 'Z', '"')
 	case iso, c.Type == "datetimeoffset":
 		return append(t.AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
-	case c.Type == "date" && (f.Times == TimeAdaptive || f.Times == TimeConnect):
+	case c.Type == "date":
 		return strconv.AppendInt(dst, t.Unix()/day, 10)
 	}
 	unit := time.Millisecond

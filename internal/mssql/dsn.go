@@ -115,7 +115,7 @@ func escapeADO(rest string) (string, bool) {
 	return out.String(), out.Len() > 0
 }
 
-// cutQuoted cuts off a whole value in "", '' or {}, inside which the closing mark is doubled.
+// cutQuoted cuts off a whole value in "", ” or {}, inside which the closing mark is doubled.
 func cutQuoted(text string) (value, rest string, ok bool) {
 	if text == "" || !strings.Contains(`"'{`, text[:1]) {
 		return "", "", false
