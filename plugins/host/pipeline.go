@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -119,4 +120,15 @@ func (p *Pipeline) Replica() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.replica
+}
+
+// AwaitStore lets Benthos, which starts an input before it builds the rest, finish building. It
+// returns nil after a second when the output is not one that announces itself.
+func (p *Pipeline) AwaitStore(ctx context.Context) Store {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	for p.Store() == nil && ctx.Err() == nil {
+		time.Sleep(5 * time.Millisecond)
+	}
+	return p.Store()
 }
