@@ -8,6 +8,8 @@ func commands() []*cli.Command {
 		runCommand(),
 		streamsCommand(),
 		reportCommand(),
+		acceptRestoreCommand(),
+		resyncCommand(),
 		engineCommand(),
 		lintCommand(),
 		echoCommand(),

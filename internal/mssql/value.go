@@ -120,7 +120,7 @@ func (c Column) operand(param, text string) (expr string, arg any, err error) {
 	case "char", "varchar":
 		target = "varchar(8000)"
 		if c.Collation != "" && !strings.ContainsAny(c.Collation, " ;'[") {
-			param = "(" + param + " COLLATE " + c.Collation + ")"
+			param = "CAST(" + param + " AS nvarchar(4000)) COLLATE " + c.Collation
 		}
 	case "decimal", "numeric":
 		target = fmt.Sprintf("%s(%d,%d)", c.Type, c.Precision, c.Scale)

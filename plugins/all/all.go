@@ -8,6 +8,7 @@ import (
 
 	_ "github.com/apdex-stream/apdex-stream/plugins/debeziumtosign"
 	_ "github.com/apdex-stream/apdex-stream/plugins/kafka"
+	_ "github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
 	_ "github.com/apdex-stream/apdex-stream/plugins/onecapdex"
 	_ "github.com/apdex-stream/apdex-stream/plugins/prometheus"
 )

@@ -1,3 +1,3 @@
-SELECT SUM(CAST(size AS bigint)), SUM(CAST(FILEPROPERTY(name, 'SpaceUsed') AS bigint))
-FROM sys.database_files
-WHERE type = 1
+SELECT SUM(CAST(f.size AS bigint)), SUM(CAST(FILEPROPERTY(f.name, 'SpaceUsed') AS bigint))
+FROM sys.database_files AS f
+WHERE f.[type] = 1

@@ -1,0 +1,104 @@
+package cdc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/checkpoint"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+)
+
+// tick is how often the checkpoint is saved while it moves, and how often a standby looks at it.
+func (c Config) tick() time.Duration { return min(time.Second, c.TakeoverAfter/4) }
+
+// acquire waits until the checkpoint has no live holder, and claims it.
+func (s *Source) acquire(ctx context.Context) (record checkpoint.Record, err error) {
+	// After an outage of ClickHouse every claim looks old, so its holder gets time to renew it.
+	var lastOutage time.Time
+	for reached := s.replaced; ; {
+		var held bool
+		err := s.store.Do(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
+			if record, err = checkpoint.Load(ctx, db, s.config.CheckpointKey); err != nil {
+				return err
+			}
+			expired := record.Age > s.config.TakeoverAfter && time.Since(lastOutage) > s.config.TakeoverAfter/2
+			// Once replaced, a process no longer trusts its own view of who is alive.
+			if held = record.Holder != "" && !expired && (s.replaced || !record.HolderExited()); held {
+				return nil
+			}
+			if record.Holder != "" {
+				s.log.Infof("taking over checkpoint %q from %s, which last wrote it %s ago", record.Key, record.Holder, record.Age.Round(time.Second))
+			}
+			record.Claim()
+			return record.Save(ctx, db)
+		})
+		switch {
+		case ctx.Err() != nil:
+			return record, ctx.Err()
+		case held:
+			reached = true
+			s.status.standBy(fmt.Sprintf("%s holds checkpoint %q", record.Holder, record.Key))
+		case err == nil:
+			s.status.lead()
+			return record, nil
+		case errors.Is(err, checkpoint.ErrReplaced):
+		case errors.Is(err, checkpoint.ErrUnreadable), !clickhouse.Transient(err) && !reached:
+			return record, fatalError{err}
+		default:
+			s.status.waitFor(fmt.Sprintf("ClickHouse, which keeps the checkpoint: %v", err))
+			lastOutage = time.Now()
+		}
+		if err := sleep(ctx, s.config.tick()); err != nil {
+			return record, err
+		}
+	}
+}
+
+// lead runs sessions for as long as this process holds the checkpoint.
+func (s *Source) lead(ctx context.Context, record checkpoint.Record) error {
+	for {
+		err := newSession(s, &record).run(ctx)
+		switch {
+		case errors.Is(err, errReplicaChanged):
+			s.log.Warnf("ClickHouse's replica has changed: reading the last %s or more again, in case the new one lacks them", s.config.RewindMargin)
+			record.State.Rewind()
+			record.State.Replica = ""
+		case errors.Is(err, checkpoint.ErrReplaced):
+			s.replaced = true
+			s.status.standBy("checkpoint was taken over by another process or changed by a command")
+			return s.mopUp(ctx, record.State.Run)
+		default:
+			return err
+		}
+	}
+}
+
+// mopUp undoes the one harm that a process which wakes up late can do. Its last batches may hold rows
+// that were deleted in a gap, and arrive after its successor has swept. So it repeats such a sweep.
+// One that is not yet saved as due will run after these batches anyway.
+func (s *Source) mopUp(ctx context.Context, knownRun uint64) error {
+	if err := s.drain(ctx); err != nil {
+		return err
+	}
+	for {
+		var record checkpoint.Record
+		err := s.store.Do(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
+			record, err = checkpoint.Load(ctx, db, s.config.CheckpointKey)
+			return err
+		})
+		for _, name := range s.config.Tables {
+			last := record.State.Tables[TableKey(name)].Snapshot
+			if err == nil && last.Run > knownRun && last.Sweep && last.Phase != checkpoint.Reading && time.Since(last.Began) < maxSweepAge {
+				_, err = s.pipeline.Sweep(ctx, name, last.Position(record.State.Epoch), last.Began)
+			}
+		}
+		if !clickhouse.Transient(err) {
+			return err
+		}
+		if err := sleep(ctx, s.config.tick()); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package cdc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
+)
+
+const (
+	// retentionWarning is the share of CDC's retention that the checkpoint may use up unremarked.
+	retentionWarning = 0.75
+	// idleMark is how often a running capture job leaves an entry in a database that writes only to
+	// tables which are not captured.
+	idleMark = 5 * time.Minute
+	// fullLog is the size from which a log that waits for capture and is nearly full is a danger.
+	fullLog = 256 << 20
+	// askAgain is how long a reading that the login has no right to is left alone.
+	askAgain = 10 * time.Minute
+)
+
+// monitor tells silence from trouble. A stopped capture job gives a reader no rows and no error, just
+// as an idle table does. It has its own connection, so it goes on while the reader waits for the output.
+type monitor struct {
+	*session
+	refused map[string]time.Time
+	// smallestLog is the log's size when it was last seen not to be held by capture.
+	smallestLog, lastUsed int64
+}
+
+func newMonitor(s *session) *monitor { return &monitor{session: s, refused: map[string]time.Time{}} }
+
+func (m *monitor) run(ctx context.Context) {
+	for sleep(ctx, m.config.CheckInterval) == nil {
+		bounded, cancel := context.WithTimeout(ctx, m.config.QueryTimeout)
+		_ = m.look(bounded) // the reader meets the same trouble, and reports it
+		cancel()
+	}
+}
+
+func (m *monitor) look(ctx context.Context) error {
+	database, err := mssql.ReadDatabase(ctx, m.db)
+	if err != nil || !database.CDCEnabled {
+		return err
+	}
+	zone := cmp.Or(m.config.Zone, database.Now.Location())
+	age := func(wall time.Time) time.Duration { return max(0, database.Now.Sub(mssql.InZone(wall, zone))) }
+	newest, err := mssql.NewestEntry(ctx, m.db)
+	if err != nil {
+		return err
+	}
+	return errors.Join(m.watchCapture(ctx, database, newest, age), m.watchLog(ctx, database), m.watchLag(ctx, newest, age))
+}
+
+// optional takes a reading that needs rights beyond those for reading changes.
+func (m *monitor) optional(what string, read func() error) error {
+	if time.Since(m.refused[what]) < askAgain {
+		return nil
+	}
+	err := read()
+	if mssql.Number(err) == 0 {
+		return err
+	}
+	if m.refused[what].IsZero() {
+		m.log.Infof("%s is not known, so it is estimated: %v", what, err)
+	}
+	m.refused[what] = time.Now()
+	return nil
+}
+
+func (m *monitor) watchCapture(ctx context.Context, database mssql.Database, newest mssql.Entry, age func(time.Time) time.Duration) error {
+	var scan mssql.Scan
+	err := m.optional("the capture job's state", func() (err error) {
+		scan, err = mssql.LastScan(ctx, m.db)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	const fix = "changes wait in the transaction log until it runs. Check that SQL Server Agent and the job cdc.%s_capture are running, and read sys.dm_cdc_errors"
+	var problem error
+	switch {
+	case scan.Errors > 0:
+		problem = fmt.Errorf("the capture job is failing: "+fix, database.Name)
+	case !scan.Ended.IsZero() && age(scan.Ended) > m.config.CaptureTimeout:
+		problem = fmt.Errorf("the capture job last ran at %s, server time: "+fix, scan.Ended.Format(time.DateTime), database.Name)
+	case scan.Ended.IsZero() && database.LogWait == waitsForCapture && age(newest.Time) > idleMark+m.config.CaptureTimeout:
+		problem = fmt.Errorf("the log waits for the capture job, which has written nothing since %s, server time: "+fix, newest.Time.Format(time.DateTime), database.Name)
+	}
+	m.status.warnOf(WarnCaptureStopped, problem)
+	return nil
+}
+
+const waitsForCapture = "REPLICATION"
+
+func (m *monitor) watchLog(ctx context.Context, database mssql.Database) error {
+	return m.optional("the size of the transaction log", func() error {
+		size, used, err := mssql.LogSpace(ctx, m.db)
+		if err != nil {
+			return err
+		}
+		// The wait's name lingers in a healthy database, so only growth makes it count.
+		held := database.LogWait == waitsForCapture
+		if !held || used < m.lastUsed || m.smallestLog == 0 {
+			m.smallestLog = size
+		}
+		m.lastUsed = used
+		var problem error
+		if held && (size > m.smallestLog || size >= fullLog && used > size/10*9) {
+			problem = fmt.Errorf("the transaction log of %s is growing (%d MB in use) and cannot be reused until the capture job has read it: "+
+				"start the job, or give it a larger maxtrans", database.Name, used>>20)
+		}
+		m.status.warnOf(WarnLogGrowing, problem)
+		m.status.update(func(s *Status) { s.LogUsedBytes = used })
+		return nil
+	})
+}
+
+func (m *monitor) watchLag(ctx context.Context, newest mssql.Entry, age func(time.Time) time.Duration) error {
+	progress, _ := m.ledger.get()
+	cursor, ok := slowest(progress, m.config.Tables)
+	if !ok {
+		return nil
+	}
+	var (
+		lag time.Duration
+		// used is the share of the retention, which clean-up counts back from the newest entry.
+		used    float64
+		problem error
+	)
+	if cursor.Wanted().Compare(newest.LSN) <= 0 {
+		oldest, err := mssql.EntryFrom(ctx, m.db, cursor.Wanted())
+		if err != nil || oldest.LSN.IsZero() {
+			return err
+		}
+		var retention time.Duration
+		err = m.optional("CDC's retention", func() (err error) {
+			retention, err = mssql.Retention(ctx, m.db)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		retention = cmp.Or(retention, mssql.DefaultRetention)
+		lag, used = age(oldest.Time), max(0, float64(newest.Time.Sub(oldest.Time))/float64(retention))
+		if used >= retentionWarning {
+			problem = fmt.Errorf("changes from %s, server time, are not stored yet, and clean-up removes them after %s: "+
+				"find what holds the pipeline up, or raise the retention with sys.sp_cdc_change_job", oldest.Time.Format(time.DateTime), retention)
+		}
+	}
+	m.status.warnOf(WarnRetention, problem)
+	m.status.update(func(s *Status) { s.Lag, s.RetentionUsed = lag, used })
+	return nil
+}

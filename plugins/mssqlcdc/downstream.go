@@ -1,0 +1,44 @@
+package mssqlcdc
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+// downstream is the rest of the pipeline, as the source sees it.
+type downstream struct{ *host.Pipeline }
+
+func (d downstream) Columns(table mssql.Name) (columns []string) {
+	for _, mapping := range d.Mappings() {
+		for _, route := range mapping.Routes {
+			if strings.EqualFold(route.Source, table.Table) {
+				columns = append(columns, route.Columns...)
+			}
+		}
+	}
+	return columns
+}
+
+func (d downstream) Sweep(ctx context.Context, table mssql.Name, at change.Position, began time.Time) (uint64, error) {
+	store := d.Store()
+	if store == nil {
+		return 0, cdc.ErrCannotSweep
+	}
+	return store.Sweep(ctx, host.Sweep{Source: table.Table, Position: at, SourceTime: began})
+}
+
+// awaitOutput lets Benthos, which starts an input before it builds the rest, finish building: the
+// processors' mappings are complete once the output is there. Not every output announces itself.
+func awaitOutput(ctx context.Context, pipeline *host.Pipeline) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	for pipeline.Store() == nil && ctx.Err() == nil {
+		time.Sleep(5 * time.Millisecond)
+	}
+}

@@ -1,0 +1,103 @@
+package mssqlcdc
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/health"
+	"github.com/apdex-stream/apdex-stream/internal/redact"
+)
+
+var gauges = map[string]func(cdc.Status) float64{
+	"apdex_stream_source_connected":       func(s cdc.Status) float64 { return flag(s.Connected) },
+	"apdex_stream_standby":                func(s cdc.Status) float64 { return flag(s.State == health.Standby) },
+	"apdex_stream_waiting":                func(s cdc.Status) float64 { return flag(s.State == health.Waiting) },
+	"apdex_stream_source_lag_seconds":     func(s cdc.Status) float64 { return s.Lag.Seconds() },
+	"apdex_stream_snapshot_rows":          func(s cdc.Status) float64 { return float64(s.SnapshotRows) },
+	"apdex_stream_snapshot_rows_estimate": func(s cdc.Status) float64 { return float64(s.SnapshotTotal) },
+	"apdex_stream_capture_stopped":        func(s cdc.Status) float64 { return flag(s.Warns(cdc.WarnCaptureStopped)) },
+	"apdex_stream_source_log_growing":     func(s cdc.Status) float64 { return flag(s.Warns(cdc.WarnLogGrowing)) },
+	"apdex_stream_source_log_used_bytes":  func(s cdc.Status) float64 { return float64(s.LogUsedBytes) },
+	"apdex_stream_retention_used_ratio":   func(s cdc.Status) float64 { return s.RetentionUsed },
+	"apdex_stream_sweep_held":             func(s cdc.Status) float64 { return flag(s.Warns(cdc.WarnSweepHeld)) },
+}
+
+func flag(on bool) float64 {
+	if on {
+		return 1
+	}
+	return 0
+}
+
+// reporter shows the source's status in the metrics and in the table that `status` reads. The two
+// run apart, since the metrics matter most while ClickHouse is away.
+type reporter struct {
+	in         *input
+	stopped    chan struct{}
+	metrics    sync.WaitGroup
+	stopHealth func()
+}
+
+func startReporter(in *input) *reporter {
+	r := &reporter{in: in, stopped: make(chan struct{})}
+	r.stopHealth = health.Start(in.pipeline.ClickHouse, r.report, func(err error) { in.res.Logger().Warnf("%v", err) })
+	r.metrics.Go(func() { r.export(in.res.Metrics()) })
+	return r
+}
+
+func (r *reporter) stop() {
+	close(r.stopped)
+	r.stopHealth()
+	r.metrics.Wait()
+}
+
+func (r *reporter) domain() string {
+	if mappings := r.in.pipeline.Mappings(); len(mappings) > 0 {
+		return mappings[0].Domain
+	}
+	return ""
+}
+
+func (r *reporter) report() health.Report {
+	report := r.in.source.Status().Report
+	report.Pipeline, report.Domain = cmp.Or(r.in.pipeline.Name, r.in.config.CheckpointKey), r.domain()
+	report.Input, report.CheckpointKey = Name, r.in.config.CheckpointKey
+	select {
+	case <-r.stopped:
+		report.State, report.Detail = health.Stopped, ""
+	default:
+	}
+	if err := r.in.pipeline.Err(); err != nil {
+		report.State, report.Detail = health.Failed, err.Error()
+	}
+	report.Detail = redact.Text(report.Detail)
+	return report
+}
+
+func (r *reporter) export(metrics *service.Metrics) {
+	series := map[string]*service.MetricGauge{}
+	for name := range gauges {
+		series[name] = metrics.NewGauge(name, "domain")
+	}
+	gaps := metrics.NewCounter("apdex_stream_gaps_total", "domain")
+	swept := metrics.NewCounter("apdex_stream_swept_rows_total", "domain")
+	var last cdc.Status
+	for domain := r.domain(); ; {
+		status := r.in.source.Status()
+		for name, value := range gauges {
+			series[name].SetFloat64(value(status), domain)
+		}
+		gaps.Incr(int64(status.Gaps-last.Gaps), domain)
+		swept.Incr(int64(status.Swept-last.Swept), domain)
+		last = status
+		select {
+		case <-time.After(10 * glance):
+		case <-r.stopped:
+			return
+		}
+	}
+}

@@ -1,0 +1,185 @@
+// Package mssqlcdc is the mssql_cdc input.
+package mssqlcdc
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
+)
+
+// Name is the input's name in a pipeline file.
+const Name = "mssql_cdc"
+
+const (
+	fieldDSN            = "dsn"
+	fieldTables         = "tables"
+	fieldCheckpointKey  = "checkpoint_key"
+	fieldSnapshot       = "stream_snapshot"
+	fieldOnGap          = "on_gap"
+	fieldEnableCapture  = "enable_capture"
+	fieldBatchSize      = "batch_size"
+	fieldPollInterval   = "poll_interval"
+	fieldCheckInterval  = "check_interval"
+	fieldQueryTimeout   = "query_timeout"
+	fieldCaptureTimeout = "capture_timeout"
+	fieldTakeoverAfter  = "takeover_after"
+	fieldRewindMargin   = "rewind_margin"
+	fieldTimeZone       = "server_time_zone"
+	fieldServerName     = "server_name"
+	fieldDecimals       = "decimal_handling_mode"
+	fieldTimes          = "time_precision_mode"
+	fieldMetadata       = "debezium_metadata"
+	fieldTombstones     = "tombstones_on_delete"
+)
+
+// Spec describes the input.
+func Spec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Stable().
+		Categories("Services").
+		Summary("Reads SQL Server tables and their change data capture (CDC) tables as Debezium change events.").
+		Description(`
+Each message is a Debezium envelope in JSON, with no schema. Besides Debezium's fields, `+"`source`"+` has
+`+"`command_id` and `epoch`, and on snapshot rows `run`"+`. The two rows of an update make one event, and a change
+of key makes a delete and an insert. Computed columns are left out, since CDC does not record them.
+
+The snapshot takes no table locks. It reads chunks in key order between pages of changes, and resumes
+at its last stored key. So a row can come both in the snapshot and as a change, in either order:
+`+"`debezium_to_sign`"+` gives each a version that settles it.
+
+Delivery is at least once. The checkpoint is kept in the ClickHouse of config.yaml, whatever the output
+is, and moves only over acknowledged batches. A rejected batch is delivered again, possibly after later
+ones. Order holds within a table, not across tables.
+
+A second process with the same checkpoint key stands by. A copy of the database, and the database
+restored from a backup, are refused until `+"`apdex-stream accept-restore`"+` is run.`).
+		Fields(
+			service.NewStringField(fieldDSN).Secret().
+				Description("A `sqlserver://` URL or an ADO connection string that names the database. The password needs no escaping. "+
+					"A user written `DOMAIN\\user` logs in by NTLM. Only the login is encrypted unless `encrypt=true` is given.").
+				Example("sqlserver://apdex:secret@sql1:1433?database=orders&encrypt=true").
+				Example(`Server=sql1\ERP;Database=orders;User ID=apdex;Password=secret`),
+			service.NewStringListField(fieldTables).
+				Description("The tables, as `schema.table`. When a name begins with an underscore, as 1C's do, and a twin with the suffix `X1` exists, "+
+					"the twin is read; events keep the name given here.").
+				Example([]string{"dbo._InfoRg29771", "dbo._Reference105"}),
+			service.NewStringField(fieldCheckpointKey).
+				Description("The name of this pipeline's checkpoint. No other pipeline may use it, and a new name starts from nothing.").
+				Example("orders"),
+			service.NewBoolField(fieldSnapshot).Default(true).
+				Description("Whether to read the rows that a table already has: at first, and when the pipeline comes to map another column. "+
+					"Otherwise reading begins at the oldest change that SQL Server still keeps."),
+			service.NewStringAnnotatedEnumField(fieldOnGap, map[string]string{
+				"resync": "Wait until the table is captured, take a new snapshot, and remove the stored rows that have vanished.",
+				"stop":   "Stop the pipeline with an error.",
+			}).Default("resync").
+				Description("What to do when changes can no longer be read: clean-up has passed the checkpoint, or the table was created anew."),
+			service.NewBoolField(fieldEnableCapture).Default(false).
+				Description("Whether to enable CDC where it is missing, or lacks a mapped column. That takes db_owner for a table and sysadmin for "+
+					"the database. Without it the input only ever reads."),
+			service.NewIntField(fieldBatchSize).Default(cdc.DefaultBatchRows).Advanced().
+				Description("The most rows that one statement reads. A batch also ends at 8 MB, and at most three are in memory."),
+			duration(fieldPollInterval, "100ms", "How often an idle database is asked for news. Pipelines of one process share that one statement."),
+			duration(fieldCheckInterval, "10s", "How often the tables' definitions, the capture job, the transaction log and the lag are looked at."),
+			duration(fieldQueryTimeout, "2m", "How long a statement may take before the connection counts as lost."),
+			duration(fieldCaptureTimeout, "1m", "How long the capture job may go without a scan before it is reported as stopped."),
+			duration(fieldTakeoverAfter, "20s", "How long a standby lets the working process stay silent before it takes over. Give all processes the same value."),
+			duration(fieldRewindMargin, "10m", "How much, at least, is read again when the output moves to another ClickHouse replica. Keep it above the replicas' worst lag."),
+			service.NewStringField(fieldTimeZone).Default("").Advanced().Example("Europe/Berlin").
+				Description("The zone of the server's clock, in which CDC records commit times. When empty its present offset is used, "+
+					"which puts `source.ts_ms` an hour out for changes from before the clocks last changed."),
+			service.NewStringField(fieldServerName).Default("").Advanced().
+				Description("The value of `source.name`, which is Debezium's topic prefix. When empty it is the checkpoint key."),
+			service.NewStringAnnotatedEnumField(fieldDecimals, map[string]string{
+				string(cdc.DecimalString):  "Decimal text.",
+				string(cdc.DecimalPrecise): "Base64 of the unscaled value, which is Debezium's default. The scale is not in the event.",
+				string(cdc.DecimalDouble):  "A JSON number with all its digits.",
+			}).Default(string(cdc.DecimalString)).Advanced().Description("How decimal, numeric and money values are written."),
+			service.NewStringAnnotatedEnumField(fieldTimes, map[string]string{
+				string(cdc.TimeISO):          "ISO 8601 text.",
+				string(cdc.TimeAdaptive):     "Days for a date; otherwise milli-, micro- or nanoseconds by the column's precision. Debezium's default.",
+				string(cdc.TimeConnect):      "Days for a date; otherwise milliseconds.",
+				string(cdc.TimeMicroseconds): "Days for a date; otherwise microseconds.",
+				string(cdc.TimeNanoseconds):  "Days for a date; otherwise nanoseconds.",
+			}).Default(string(cdc.TimeISO)).Advanced().
+				Description("How dates and times are written. A wall clock is labelled UTC, and a datetimeoffset is always text with its offset."),
+			service.NewBoolField(fieldMetadata).Default(false).Advanced().
+				Description("Whether to set the metadata `database`, `schema`, `table`, `op` and `key`, from which the `kafka` output can make Debezium's "+
+					"topics and keys. The key is the primary key, or else the first unique index, as JSON."),
+			service.NewBoolField(fieldTombstones).Default(false).Advanced().
+				Description("Whether each delete is followed by an empty message with the same metadata, for Kafka's log compaction."),
+		).
+		Example("A register and its catalog", "Takes a snapshot of both, and then follows their changes.", `
+input:
+  mssql_cdc:
+    dsn: '${ORDERS_MSSQL_DSN}'
+    tables: [dbo._InfoRg29771, dbo._Reference105]
+    checkpoint_key: orders
+`)
+}
+
+func duration(name, value, description string) *service.ConfigField {
+	return service.NewDurationField(name).Default(value).Advanced().Description(description)
+}
+
+// Config is the input's settings.
+type Config struct {
+	cdc.Config
+	Metadata, Tombstones bool
+}
+
+// ConfigFromParsed reads the settings, for the input and for commands that work on its source.
+// It does not Validate them, so it works with the connection string unset.
+func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
+	var errs []error
+	c := Config{
+		Config: cdc.Config{
+			DSN:            field(&errs, conf.FieldString, fieldDSN),
+			CheckpointKey:  field(&errs, conf.FieldString, fieldCheckpointKey),
+			Snapshot:       field(&errs, conf.FieldBool, fieldSnapshot),
+			StopOnGap:      field(&errs, conf.FieldString, fieldOnGap) == "stop",
+			EnableCapture:  field(&errs, conf.FieldBool, fieldEnableCapture),
+			BatchRows:      field(&errs, conf.FieldInt, fieldBatchSize),
+			PollInterval:   field(&errs, conf.FieldDuration, fieldPollInterval),
+			CheckInterval:  field(&errs, conf.FieldDuration, fieldCheckInterval),
+			QueryTimeout:   field(&errs, conf.FieldDuration, fieldQueryTimeout),
+			CaptureTimeout: field(&errs, conf.FieldDuration, fieldCaptureTimeout),
+			TakeoverAfter:  field(&errs, conf.FieldDuration, fieldTakeoverAfter),
+			RewindMargin:   field(&errs, conf.FieldDuration, fieldRewindMargin),
+			Format: cdc.Format{
+				Server:   field(&errs, conf.FieldString, fieldServerName),
+				Decimals: cdc.DecimalMode(field(&errs, conf.FieldString, fieldDecimals)),
+				Times:    cdc.TimeMode(field(&errs, conf.FieldString, fieldTimes)),
+			},
+		},
+		Metadata:   field(&errs, conf.FieldBool, fieldMetadata),
+		Tombstones: field(&errs, conf.FieldBool, fieldTombstones),
+	}
+	if c.Format.Server == "" {
+		c.Format.Server = c.CheckpointKey
+	}
+	for _, text := range field(&errs, conf.FieldStringList, fieldTables) {
+		name, err := mssql.ParseName(text)
+		c.Tables, errs = append(c.Tables, name), append(errs, err)
+	}
+	if zone := field(&errs, conf.FieldString, fieldTimeZone); zone != "" {
+		var err error
+		if c.Zone, err = time.LoadLocation(zone); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %q is not a zone such as Europe/Moscow", fieldTimeZone, zone))
+		}
+	}
+	return c, errors.Join(errs...)
+}
+
+func field[T any](errs *[]error, get func(...string) (T, error), name string) T {
+	value, err := get(name)
+	if err != nil {
+		*errs = append(*errs, fmt.Errorf("%s: %w", name, err))
+	}
+	return value
+}
