@@ -98,3 +98,31 @@ func TestEchoShowsNoPassword(t *testing.T) {
 	require.Contains(t, output, "checkpoint_key: orders")
 	require.NotRegexp(t, `k ?\d`, output)
 }
+
+func TestLintChecksTopicsOnlyWhenTheyNameTables(t *testing.T) {
+	const rest = `
+pipeline:
+  processors:
+    - debezium_to_sign: {}
+    - onec_apdex:
+        domain: payments
+        year_offset: 0
+        measurements: {table: _InfoRg7, operation: a, started_at: b, session: c, duration: d, recorded_at: e}
+output: {drop: {}}
+`
+	for topics, wrong := range map[string]bool{
+		`topics: [p.db.dbo._InfoRg77]`:                       true,
+		`regexp_topics_include: ['^p\..+\._InfoRg8(X1)?$']`:  true,
+		`topics: [p.public._inforg7x1]`:                      false,
+		`topics: [p.db.dbo._Reference5, everything]`:         false,
+		`regexp_topics_include: ['\._InfoRg7$|\._InfoRg8$']`: false,
+	} {
+		input := "input: {kafka: {seed_brokers: ['127.0.0.1:1'], consumer_group: g, " + topics + "}}"
+		_, err := inFolder(t, map[string]string{"pipelines/payments.yaml": input + rest}, "lint")
+		if wrong {
+			require.ErrorContains(t, err, "payments.yaml:8: measurements.table is _InfoRg7, which the input does not read")
+		} else {
+			require.NoError(t, err, topics)
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
@@ -93,73 +92,4 @@ func (f *File) lintOrder() []error {
 		}
 	}
 	return nil
-}
-
-// lintTables checks that the input reads each table that onec_apdex maps.
-func (f *File) lintTables() (problems []error) {
-	mapping, ok := f.Processor("onec_apdex")
-	if !ok {
-		return nil
-	}
-	// A topic's name need not end in its table's, so only a direct input can be checked.
-	input := f.Input()
-	if input.Name != "mssql_cdc" {
-		return nil
-	}
-	var read []string
-	for _, n := range yamlfile.Items(yamlfile.Get(input.Config, "tables")) {
-		if f.Incomplete[n] {
-			return nil
-		}
-		read = append(read, n.Value)
-	}
-	for _, path := range []string{"measurements.table", "operations.table", "profiles.table", "profiles.lines.table"} {
-		n := yamlfile.Get(mapping.Config, strings.Split(path, ".")...)
-		if n == nil || f.Incomplete[n] || slices.ContainsFunc(read, func(t string) bool { return bareName(t) == bareName(n.Value) }) {
-			continue
-		}
-		problems = append(problems, f.Problem(n, "%s is %s, which the input does not read: add it to mssql_cdc's tables (%s)",
-			path, n.Value, strings.Join(read, ", ")))
-	}
-	return problems
-}
-
-func bareName(table string) string {
-	return strings.ToLower(strings.Trim(table[strings.LastIndexByte(table, '.')+1:], `[]"`))
-}
-
-// Conflicts returns a problem for each name that f shares with other, though a pipeline must have it
-// to itself.
-func (f *File) Conflicts(other *File) (problems []error) {
-	for _, name := range []struct{ component, field, harm string }{
-		{"onec_apdex", "domain", "each would remove the other's rows"},
-		{"mssql_cdc", "checkpoint_key", "each would skip what the other has read"},
-	} {
-		theirs := other.values(name.component, name.field)
-		for _, n := range f.values(name.component, name.field) {
-			if slices.ContainsFunc(theirs, func(their *yaml.Node) bool { return their.Value == n.Value }) {
-				problems = append(problems, f.Problem(n, "%s %q is also used by %s, and %s: give each file its own",
-					name.field, n.Value, other.Path, name.harm))
-			}
-		}
-	}
-	// In one group, two files would each get only some of a topic's partitions.
-	for _, ours := range find(yamlfile.Get(f.Root, "input"), "kafka") {
-		for _, theirs := range find(yamlfile.Get(other.Root, "input"), "kafka") {
-			if group := ours.Text("consumer_group"); group != "" && group == theirs.Text("consumer_group") {
-				problems = append(problems, f.Problem(yamlfile.Get(ours.Config, "consumer_group"),
-					"consumer_group %q is also used by %s, and each would miss the other's partitions: give each file its own", group, other.Path))
-			}
-		}
-	}
-	return problems
-}
-
-func (f *File) values(component, field string) (nodes []*yaml.Node) {
-	for _, c := range find(f.Root, component) {
-		if n := yamlfile.Get(c.Config, field); n != nil && !f.Incomplete[n] {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes
 }
