@@ -56,13 +56,13 @@ Each message has the metadata `+"`kafka_topic`, `kafka_partition` and `kafka_off
 			brokersField(),
 			service.NewStringListField(fieldTopics).
 				Description("Topics to read. An item may hold several, separated by commas.").
-				Default([]string{}),
+				Default([]any{}),
 			service.NewStringListField(fieldInclude).
 				Description("Also read the topics that match one of these regular expressions, now or later. Anchor them with ^ and $.").
-				Example([]string{`^payments\..*\._InfoRg29771(X1)?$`}).Default([]string{}),
+				Example([]string{`^payments\..*\._InfoRg29771(X1)?$`}).Default([]any{}),
 			service.NewStringListField(fieldExclude).
 				Description("Leave out the topics that match one of these regular expressions.").
-				Default([]string{}).Advanced(),
+				Default([]any{}).Advanced(),
 			service.NewStringField(fieldGroup).
 				Description("The group that holds the offsets. Give each pipeline its own: the members of one group share the records out."),
 			service.NewStringEnumField(fieldStartOffset, "earliest", "latest").
