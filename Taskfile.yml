@@ -21,8 +21,7 @@ tasks:
     desc: Run all tests
     cmds:
       # Fetched first, so that its progress shows and no test waits for it.
-      - cmd: '[ -n "$APDEX_TEST_CLICKHOUSE_DSN" ] || go run ./cmd/apdex-stream engine fetch >/dev/null'
-        silent: true
+      - go run ./cmd/apdex-stream engine fetch
       - go test -timeout 15m {{.CLI_ARGS | default "./..."}}
 
   lint:

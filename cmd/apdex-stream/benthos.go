@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ func benthosCommand(name, usage string) *cli.Command {
 			args := slices.Clone(os.Args)
 			if name == "test" {
 				searchFolders(args[len(args)-c.NArg():])
+				if err := escapeSecrets(); err != nil {
+					return err
+				}
 			}
 			return runBenthos(c.Context, args...)
 		},
@@ -39,6 +43,21 @@ func searchFolders(args []string) {
 			args[i] = filepath.Clean(arg) + "/..."
 		}
 	}
+}
+
+var secretVariable = regexp.MustCompile(`(?i)(DSN|PASSWORD|SECRET|TOKEN)$`)
+
+// escapeSecrets makes secrets fit the single quotes that they stand in: Benthos's test runner pastes
+// variables into a file's text before it parses it.
+func escapeSecrets() error {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); secretVariable.MatchString(name) {
+			if err := os.Setenv(name, strings.ReplaceAll(value, "'", "''")); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func runBenthos(ctx context.Context, args ...string) error {

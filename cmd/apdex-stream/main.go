@@ -32,18 +32,34 @@ func execute(ctx context.Context, app *cli.App, args ...string) error {
 
 func newApp() *cli.App {
 	return &cli.App{
-		Name:      "apdex-stream",
-		Usage:     "live APDEX for 1C:Enterprise, from SQL Server's change data capture through ClickHouse",
-		Version:   version(),
-		Flags:     runFlags(false, &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "run the pipeline in `FILE`"}),
-		UsageText: "apdex-stream -c pipelines/orders.yaml\napdex-stream streams pipelines\napdex-stream COMMAND [--help]",
-		Action:    rootAction,
-		Commands:  commands(),
+		Name:         "apdex-stream",
+		Usage:        "live APDEX for 1C:Enterprise, from SQL Server's change data capture through ClickHouse",
+		Version:      version(),
+		Flags:        runFlags(false, &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "run the pipeline in `FILE`"}),
+		UsageText:    "apdex-stream -c pipelines/orders.yaml\napdex-stream streams pipelines\napdex-stream COMMAND [--help]",
+		Action:       rootAction,
+		Commands:     withUsageErrors(commands()),
+		OnUsageError: usageError,
 		// Values are paths and assignments, which may hold commas.
 		DisableSliceFlagSeparator: true,
 		// exitStatus reports errors, once and with no password.
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
+}
+
+// usageError ends with status 2, since 1 is an answer of some commands, and with no page of help.
+func usageError(c *cli.Context, err error, _ bool) error {
+	return cli.Exit(fmt.Sprintf("%v: see %s --help", err, c.Command.HelpName), 2)
+}
+
+func withUsageErrors(commands []*cli.Command) []*cli.Command {
+	for _, command := range commands {
+		if command.OnUsageError == nil {
+			command.OnUsageError = usageError
+		}
+		withUsageErrors(command.Subcommands)
+	}
+	return commands
 }
 
 // exitStatus prints a command's error, if it has a text, and returns the status that it asks for.

@@ -76,12 +76,13 @@ func TestBenthosFlagsAndCommandsWork(t *testing.T) {
 			"pipeline: {processors: [{resource: shout}, {twice: {}}]}\noutput: {stdout: {}}\n",
 		"resources.yaml":        "processor_resources: [{label: shout, mapping: 'root = content().uppercase()'}]\n",
 		"twice.yaml":            "name: twice\ntype: processor\nmapping: root.mapping = \"root = content() + content()\"\n",
-		"t/b.yaml":              "pipeline: {processors: [{mapping: 'root = 2'}]}\n",
+		"t/b.yaml":              "input: {mssql_cdc: {dsn: '${B_DSN}', tables: [t], checkpoint_key: b}}\npipeline: {processors: [{mapping: 'root = 2'}]}\n",
 		"t/b_benthos_test.yaml": "tests: [{name: two, input_batch: [{content: x}], output_batches: [[{content_equals: '2'}]]}]\n",
 	})
 	result := env.Run(t, "-r", "resources.yaml", "run", "p/a.yaml", "-t", "twice.yaml", "-s", `input.generate.mapping=root = "b,c"`)
 	require.Equal(t, harness.Result{Stdout: "B,CB,C\n"}, result)
 
+	env.Vars["B_DSN"] = "server=127.0.0.1;database=b;password=it's"
 	require.Contains(t, env.Output(t, "test", "t"), "succeeded")
 	require.Equal(t, 1, env.Run(t, "test", "p").Code)
 	require.Contains(t, env.Output(t, "list", "inputs"), "mssql_cdc")
@@ -111,6 +112,8 @@ func TestAMistakeEndsTheProcessWithOneMessage(t *testing.T) {
 		require.Equal(t, 1, result.Code, args)
 		require.Equal(t, 1, strings.Count(result.Stderr, want), "%s: %s", args, result.Stderr)
 	}
+	require.Equal(t, harness.Result{Code: 2, Stderr: "flag provided but not defined: -wach: see apdex-stream streams --help\n"},
+		env.Run(t, "streams", "--wach"))
 }
 
 func TestSIGTERMWaitsForTheBatchInFlight(t *testing.T) {
