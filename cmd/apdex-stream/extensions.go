@@ -24,4 +24,4 @@ type serving struct {
 
 // extensions are called once, before the HTTP server starts, and not at all when it is disabled.
 // They must not block or need ClickHouse to be up. ctx ends when the pipelines have stopped.
-var extensions = []func(ctx context.Context, s serving) error{}
+var extensions = []func(ctx context.Context, s serving) error{serveApdex}

@@ -64,3 +64,14 @@ func Newest(ctx context.Context, db *clickhouse.DB, domains []Domain) (map[strin
 	}
 	return newest, nil
 }
+
+// DeadLetters counts the events that each pipeline has set aside. A pipeline with none is left out.
+func DeadLetters(ctx context.Context, db *clickhouse.DB) (map[string]uint64, error) {
+	type row struct {
+		Pipeline string `ch:"name"`
+		Count    uint64 `ch:"count"`
+	}
+	counts := map[string]uint64{}
+	err := each(ctx, db, "dead_letters", nil, func(r row) { counts[r.Pipeline] = r.Count })
+	return counts, err
+}

@@ -1,0 +1,51 @@
+// The JSON of the page's API, as the Go files beside this one write it.
+
+type Level = 'excellent' | 'good' | 'poor' | 'very_poor' | 'unacceptable';
+type TargetOrigin = 'override' | 'profile' | 'catalog' | 'default';
+type Step = 'minute' | 'five_minutes' | 'hour' | 'day';
+type PipelineState =
+  | 'starting' | 'snapshot' | 'streaming' | 'waiting' | 'standby' | 'stopped' | 'failed' | 'silent'
+  | 'connecting' | 'running' | 'finished';
+
+interface Group { domain: string; operation_id: string; operation: string; title: string; user: string; client: string }
+
+interface Score extends Group {
+  target_seconds: number | null; target_origin: TargetOrigin; automatic_target: boolean; per_unit: boolean;
+  count: number; satisfied: number; tolerating: number; frustrated: number;
+  apdex: number; level: Level; small_sample: boolean; harm: number; errors: number; error_rate: number;
+  mean_seconds: number; p50_seconds: number | null; p95_seconds: number | null; p99_seconds: number | null;
+}
+
+interface Point {
+  time: number; apdex: number; level: Level; count: number; small_sample: boolean;
+  p50_seconds?: number; p95_seconds?: number; p99_seconds?: number;
+}
+
+interface Domain { domain: string; time_zone: string; profile: string }
+interface Frame { from: string; to: string; step: Step; step_seconds: number }
+interface Release { version: string; previous: string; time: string }
+interface Comparison extends Group { baseline: Score | null; current: Score | null; apdex_change: number | null }
+interface Bin { from_ms: number; to_ms: number | null; count: number }
+
+interface Measurement {
+  started_at: string; seconds: number; session: number; user: string; client: string;
+  config_version: string; comment: string; failed: boolean;
+}
+
+interface Tile extends Domain { total: Score | null; recent: Score | null; timeline: Point[] }
+interface OverviewAnswer { frame: Frame; tiles: Tile[]; operations: Score[] }
+
+interface Timeline { domain: Domain; frame: Frame; timeline: Point[]; releases: Release[] }
+interface Breakdown extends Timeline { total: Score | null; users: Score[]; clients: Score[] }
+interface DomainAnswer extends Breakdown { operations: Score[] }
+interface OperationAnswer extends Breakdown { histogram: Bin[]; slowest: Measurement[] }
+interface ReleaseAnswer extends Timeline { release: Release | null; total: Comparison | null; operations: Comparison[] }
+
+interface Pipeline {
+  pipeline: string; domain: string; input: string; process: string; state: PipelineState; healthy: boolean;
+  detail: string; position: string; lag_seconds: number | null; snapshot_rows: number; snapshot_total: number;
+  standbys: number; warnings: { code: string; message: string }[]; dead_letters: number;
+}
+
+interface Problem { code: 'bad_request' | 'no_domain' | 'no_tables' | 'clickhouse' | 'unreachable'; detail: string }
+interface Status { domains: (Domain & { age_seconds: number | null })[]; pipelines: Pipeline[]; problem: Problem | null }

@@ -1,0 +1,81 @@
+import { apdexChart, percentilesChart } from '../chart.js';
+import { h, percentOf, styled } from '../dom.js';
+import * as format from '../format.js';
+import { audience, automaticTag, card, figure, headline, noMeasurements, table } from '../parts.js';
+import { changed } from '../state.js';
+import { words } from '../words.js';
+
+/** @param {OperationAnswer} answer */
+export function operationView(answer) {
+  const w = words();
+  const { total } = answer;
+  if (!total) return noMeasurements();
+  const target = total.target_seconds ?? 0;
+  return [
+    h('dl.card.figures', {},
+      figure('APDEX', headline(total)),
+      figure(w.target, format.exactSeconds(target), [w.origins[total.target_origin], automaticTag(total)]),
+      figure(w.measurements, format.number(total.count)),
+      figure('p50', format.seconds(total.p50_seconds)),
+      figure('p95', format.seconds(total.p95_seconds)),
+      figure('p99', format.seconds(total.p99_seconds)),
+      figure(w.errors, format.percent(total.error_rate), format.number(total.errors))),
+    apdexChart(answer),
+    h('div.pair', {}, percentilesChart(answer, target), histogram(answer.histogram, Math.round(target * 1000))),
+    audience(answer),
+    slowest(answer),
+  ];
+}
+
+/**
+ * @param {Bin[]} bins
+ * @param {number} target in milliseconds
+ */
+function histogram(bins, target) {
+  const w = words();
+  const tallest = Math.max(1, ...bins.map((bin) => bin.count));
+  const edge = (/** @type {number} */ ms) => format.plain(Math.max(0, ms) / 1000);
+  const column = (/** @type {Bin} */ bin) => {
+    const top = bin.to_ms ?? Infinity;
+    const zone = top <= target ? 'satisfied' : top <= 4 * target ? 'tolerating' : 'frustrated';
+    const range = bin.to_ms === null ? `> ${edge(bin.from_ms)}` : `${edge(bin.from_ms)} – ${edge(bin.to_ms)}`;
+    const count = bin.count > 0 && h('span.count', {}, format.number(bin.count, { notation: 'compact', maximumSignificantDigits: bin.count < 1000 ? 3 : 2 }));
+    return h('div.bin', { title: `${range} ${w.seconds}: ${format.number(bin.count)}` },
+      styled(h(`div.column.${bin.count ? zone : ''}`, {}, count), { height: percentOf(bin.count / tallest) }),
+      bin.to_ms !== null && h(`span.edge.${top === target || top === 4 * target ? 'strong' : ''}`, {}, edge(bin.to_ms)));
+  };
+  const legend = (/** @type {'satisfied' | 'tolerating' | 'frustrated'} */ zone) => h('span', {}, h(`span.dot.${zone}`), w[zone]);
+  return card('histogram', w.histogram, null,
+    h('div.bins', {}, bins.map(column)),
+    h('div.legend', {}, legend('satisfied'), legend('tolerating'), legend('frustrated')));
+}
+
+/** @param {OperationAnswer} answer */
+function slowest(answer) {
+  const w = words();
+  const filter = (/** @type {string} */ name, /** @type {string} */ value) => value && h('a', { href: changed({ [name]: value }), title: value }, value);
+  return card('slowest', w.slowest, answer.domain.time_zone, table(answer.slowest, [
+    { label: w.started, kind: 'text', cell: (m) => format.time(m.started_at, 'second', answer.domain.time_zone) },
+    { label: w.duration, cell: (m) => [m.failed && h('span.tag.unacceptable', {}, w.failed), format.seconds(m.seconds)] },
+    { label: w.filters.user, kind: 'text', cell: (m) => filter('user', m.user) },
+    { label: w.session, cell: (m) => String(m.session) },
+    { label: w.filters.client, kind: 'text', cell: (m) => filter('client', m.client) },
+    { label: w.filters.version, kind: 'text', cell: (m) => filter('version', m.config_version) },
+    { label: w.comment, kind: 'name', cell: (m) => h('span.muted', { title: m.comment }, note(m.comment)) },
+  ]));
+}
+
+/**
+ * Returns the caller's own note out of 1C's comment, or all of a comment that is not 1C's JSON.
+ * @param {string} comment
+ */
+function note(comment) {
+  try {
+    const fields = JSON.parse(comment);
+    if (!('КонфВер' in fields || 'ConfVer' in fields)) return comment;
+    const own = fields['ДопИнф'] ?? fields.AddlInf ?? '';
+    return typeof own === 'string' ? own : JSON.stringify(own);
+  } catch {
+    return comment;
+  }
+}

@@ -1,0 +1,66 @@
+package page
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+)
+
+// recentWindow is what "now" means on a tile. Clients send their measurements up to 5 minutes late.
+const recentWindow = 15 * time.Minute
+
+type tile struct {
+	apdex.Domain
+	Total    *apdex.Score `json:"total"`
+	Recent   *apdex.Score `json:"recent"`
+	Timeline []point      `json:"timeline"`
+}
+
+type overviewAnswer struct {
+	Frame      frame         `json:"frame"`
+	Tiles      []tile        `json:"tiles"`
+	Operations []apdex.Score `json:"operations"`
+}
+
+func overview(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error) {
+	f, err := parseFrame(params)
+	if err != nil {
+		return nil, err
+	}
+	answer := overviewAnswer{Frame: f, Tiles: []tile{}, Operations: []apdex.Score{}}
+	domains, err := apdex.ActiveDomains(ctx, db)
+	if err != nil || len(domains) == 0 {
+		return answer, err
+	}
+	q := baseQuery(f, params)
+	for _, d := range domains {
+		q.Domains = append(q.Domains, d.Name)
+	}
+	now := q
+	now.Period = last(recentWindow)
+
+	var totals, recent, steps []apdex.Score
+	b := newBatch(ctx, db)
+	b.scores(&totals, q, 0, apdex.ByDomain)
+	b.scores(&recent, now, 0, apdex.ByDomain)
+	b.scores(&steps, q, 0, apdex.ByDomain, f.Step)
+	b.scores(&answer.Operations, q, topRows, apdex.ByOperation)
+	if err := b.Wait(); err != nil {
+		return nil, err
+	}
+	for _, d := range domains {
+		zone, err := d.Location()
+		if err != nil {
+			return nil, err
+		}
+		own := func(scores []apdex.Score) []apdex.Score {
+			return slices.DeleteFunc(slices.Clone(scores), func(s apdex.Score) bool { return s.Domain != d.Name })
+		}
+		answer.Tiles = append(answer.Tiles, tile{d, only(own(totals)), only(own(recent)), scope{Frame: f, zone: zone}.points(own(steps))})
+	}
+	return answer, nil
+}

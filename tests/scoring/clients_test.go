@@ -1,0 +1,53 @@
+package scoring
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/page"
+	"github.com/apdex-stream/apdex-stream/internal/report"
+	"github.com/apdex-stream/apdex-stream/internal/runstate"
+)
+
+// object is a row of a report, or an answer of the page, as its JSON reads.
+type object = map[string]any
+
+func (w *world) print(options report.Options, formatName string) string {
+	w.t.Helper()
+	request, err := report.Parse(options, time.Now())
+	require.NoError(w.t, err)
+	table, err := request.Run(w.t.Context(), w.db)
+	require.NoError(w.t, err)
+	format, err := report.ParseFormat(formatName)
+	require.NoError(w.t, err)
+	var out bytes.Buffer
+	require.NoError(w.t, format(&out, table))
+	return out.String()
+}
+
+func (w *world) report(options report.Options) (rows []object) {
+	w.t.Helper()
+	require.NoError(w.t, json.Unmarshal([]byte(w.print(options, "json")), &rows))
+	return rows
+}
+
+func (w *world) reader() *apdex.Reader {
+	return apdex.NewReader(w.t.Context(), clickhouse.Config{DSN: w.dsn})
+}
+
+// page asks a page that has nothing cached, and returns the status.
+func (w *world) page(address string, answer any, own ...runstate.Pipeline) int {
+	w.t.Helper()
+	mux, response := http.NewServeMux(), httptest.NewRecorder()
+	page.Mount(mux, w.reader(), func() []runstate.Pipeline { return own })
+	mux.ServeHTTP(response, httptest.NewRequestWithContext(w.t.Context(), http.MethodGet, address, nil))
+	require.NoError(w.t, json.Unmarshal(response.Body.Bytes(), answer), response.Body.String())
+	return response.Code
+}
