@@ -27,6 +27,8 @@ require (
 	modernc.org/sqlite v1.63.0
 )
 
+require github.com/grafana/grafana-foundation-sdk/go v0.0.22 // indirect
+
 require (
 	cuelang.org/go v0.13.2 // indirect
 	github.com/ClickHouse/ch-go v0.75.0 // indirect

@@ -7,6 +7,7 @@ import (
 	_ "github.com/ebitengine/purego"
 	_ "github.com/gofrs/flock"
 	_ "github.com/google/uuid"
+	_ "github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	_ "github.com/jackc/pgx/v5"
 	_ "github.com/microsoft/go-mssqldb"
 	_ "github.com/prometheus/client_golang/prometheus/promhttp"
