@@ -1,13 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
@@ -30,7 +33,11 @@ func benthosCommand(name, usage string) *cli.Command {
 					return err
 				}
 			}
-			return runBenthos(c.Context, args...)
+			err := runBenthos(c.Context, args...)
+			if name == "blobl" && err == nil {
+				awaitBloblOutput()
+			}
+			return err
 		},
 	}
 }
@@ -58,6 +65,15 @@ func escapeSecrets() error {
 		}
 	}
 	return nil
+}
+
+// awaitBloblOutput keeps blobl's last result from being lost. Benthos prints from a goroutine that it
+// neither waits for nor exposes, so the only sign of its end is that its stack has gone.
+func awaitBloblOutput() {
+	stacks := make([]byte, 1<<20)
+	for bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("/internal/cli/blobl.run.")) {
+		time.Sleep(time.Millisecond)
+	}
 }
 
 func runBenthos(ctx context.Context, args ...string) error {

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +22,9 @@ var update = flag.Bool("update", false, "rewrite docs/reference")
 
 // ownComponents get a page each. Benthos's are only listed.
 var ownComponents = []string{"mssql_cdc", "kafka", "debezium_to_sign", "onec_apdex", "clickhouse_collapse", "prometheus"}
+
+// Benthos describes its shared fields in AsciiDoc, with links into its own manual.
+var asciidocLink = regexp.MustCompile(`xref:[^\[]+\[([^\]]*)\]`)
 
 func TestTheReferenceIsCurrent(t *testing.T) {
 	dir := harness.Root("docs", "reference")
@@ -44,10 +48,11 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 
 func referencePages(t *testing.T) map[string]string {
 	templates := template.Must(template.New("").Funcs(template.FuncMap{
-		"trim": strings.TrimSpace,
-		"join": strings.Join,
+		"trim":     strings.TrimSpace,
+		"join":     strings.Join,
+		"contains": strings.Contains,
 		"cell": func(text string) string {
-			return strings.ReplaceAll(strings.Join(strings.Fields(text), " "), "|", `\|`)
+			return strings.ReplaceAll(strings.Join(strings.Fields(asciidocLink.ReplaceAllString(text, "$1")), " "), "|", `\|`)
 		},
 	}).ParseFiles(filepath.Join("testdata", "reference.tmpl")))
 	pages := map[string]string{}
