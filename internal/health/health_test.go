@@ -54,6 +54,15 @@ func TestAPipelineIsShownByTheProcessThatWorksOnIt(t *testing.T) {
 	assert.Empty(t, list(t, db))
 }
 
+func TestOfProcessesThatShareAPipelineTheWorstCounts(t *testing.T) {
+	db := chtest.Open(t)
+	warning := []health.Warning{{Code: "gap", Message: "why"}}
+	publish(t, db,
+		health.Report{Pipeline: "payments", Process: "a:1", State: health.Streaming, Lag: time.Hour, Warnings: warning},
+		health.Report{Pipeline: "payments", Process: "b:1", State: health.Streaming})
+	assert.Equal(t, []health.Report{{Pipeline: "payments", Process: "b:1", State: health.Streaming, Lag: time.Hour, Warnings: warning}}, list(t, db))
+}
+
 func TestAProcessThatStopsReportingIsSilent(t *testing.T) {
 	db := chtest.Open(t)
 	publish(t, db)

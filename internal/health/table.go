@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"slices"
 	"time"
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
@@ -93,6 +94,17 @@ func merge(reports []Report, r Report) []Report {
 		*best = r
 	case r.Running() && !best.Running():
 		*best = r
+	case r.Running() && r.CheckpointKey == "":
+		// Members of a consumer group work side by side, and the worst of them counts.
+		if r.State == Waiting {
+			best.State, best.Detail = r.State, r.Detail
+		}
+		best.Lag = max(best.Lag, r.Lag)
+		for _, w := range r.Warnings {
+			if !slices.Contains(best.Warnings, w) {
+				best.Warnings = append(best.Warnings, w)
+			}
+		}
 	}
 	return reports
 }

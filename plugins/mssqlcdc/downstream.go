@@ -32,13 +32,3 @@ func (d downstream) Sweep(ctx context.Context, table mssql.Name, at change.Posit
 	}
 	return store.Sweep(ctx, host.Sweep{Source: table.Table, Position: at, SourceTime: began})
 }
-
-// awaitOutput lets Benthos, which starts an input before it builds the rest, finish building: the
-// processors' mappings are complete once the output is there. Not every output announces itself.
-func awaitOutput(ctx context.Context, pipeline *host.Pipeline) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	for pipeline.Store() == nil && ctx.Err() == nil {
-		time.Sleep(5 * time.Millisecond)
-	}
-}

@@ -70,7 +70,7 @@ func (in *input) ready() bool {
 
 func (in *input) run() {
 	defer close(in.ended)
-	awaitOutput(in.ctx, in.pipeline)
+	in.pipeline.AwaitStore(in.ctx)
 	reporter := startReporter(in)
 	defer reporter.stop()
 	if err := in.source.Run(in.ctx); err != nil {
