@@ -15,6 +15,8 @@ func commands() []*cli.Command {
 		echoCommand(),
 		serviceCommand(),
 		initCommand(),
+		doctorCommand(),
+		previewCommand(),
 		schemaCommand(),
 		benthosCommand("test", "Run the unit tests of pipeline files"),
 		benthosCommand("list", "List the components and Bloblang functions that a pipeline can use"),

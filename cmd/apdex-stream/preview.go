@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/doctor"
+	"github.com/apdex-stream/apdex-stream/plugins/inspect"
+)
+
+func previewCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "preview",
+		Usage:     "Show what a pipeline would store for a few real rows, and write nothing",
+		ArgsUsage: "PIPELINE",
+		Description: "It needs neither ClickHouse nor CDC, and moves no checkpoint or offset. The file's processors do run.\n" +
+			"The exit status is 1 if a row would go to dead_letters.",
+		Flags: settingsFlags(
+			&cli.IntFlag{Name: "rows", Value: 3, Usage: "show up to `N` rows of each table"},
+			&cli.StringFlag{Name: "format", Value: "table", Usage: "table, or json for whole rows, one on each line"},
+		),
+		Action: runPreview,
+	}
+}
+
+func runPreview(c *cli.Context) error {
+	show := map[string]func(io.Writer, doctor.Sample, int) error{"table": inspect.PrintTables, "json": inspect.PrintJSON}[c.String("format")]
+	switch {
+	case c.NArg() != 1:
+		return errors.New("name one pipeline file: apdex-stream preview pipelines/orders.yaml")
+	case show == nil:
+		return errors.New("--format must be table or json")
+	case c.Int("rows") < 1 || c.Int("rows") > 10_000:
+		return errors.New("--rows must be from 1 to 10000")
+	}
+	s, err := loadSettings(c)
+	if err != nil {
+		return err
+	}
+	pipeline, err := inspect.Open(c.Args().First(), s.ClickHouse)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = pipeline.Close() }()
+	sample, err := pipeline.Sample(c.Context, max(c.Int("rows"), inspect.SampleRows))
+	if err != nil {
+		return err
+	}
+	if err := show(c.App.Writer, sample, c.Int("rows")); err != nil || len(sample.Failures) == 0 {
+		return err
+	}
+	return cli.Exit("", 1)
+}

@@ -1,0 +1,25 @@
+package dba_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sqlc-dev/teesql/parser"
+	"github.com/stretchr/testify/require"
+
+	"github.com/apdex-stream/apdex-stream/internal/dba"
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
+)
+
+func TestEveryScriptIsOneValidBatchWhateverTheNames(t *testing.T) {
+	plan := dba.Plan{Database: "База ]'--", Login: `DOM\o'neil]`, Tables: []mssql.Name{{Schema: "d'b]o", Table: "_InfoRg1"}, {Schema: "dbo", Table: "_Reference2"}}}
+	// capture.sql is inside a string in the job's script, where the parser does not look.
+	for name, statements := range map[string]int{dba.Enable: 30, dba.RestoreJob: 15, dba.Remove: 13, dba.InitGrants: 5, "capture.sql": 5} {
+		text, err := plan.Script(name)
+		require.NoError(t, err)
+		script, err := parser.Parse(t.Context(), strings.NewReader(text))
+		require.NoError(t, err, name)
+		require.Len(t, script.Batches, 1, name)
+		require.GreaterOrEqual(t, len(script.Batches[0].Statements), statements, name)
+	}
+}

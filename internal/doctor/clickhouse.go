@@ -1,0 +1,133 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/schema"
+)
+
+// privileges are what migrating, storing, verifying and enforcing retention take.
+var privileges = []string{"SELECT", "INSERT", "ALTER", "CREATE TABLE", "CREATE VIEW", "DROP TABLE", "DROP VIEW"}
+
+// ClickHouse checks the server. It returns the connection, for the caller to close, or nil.
+func (r *Report) ClickHouse(ctx context.Context, config clickhouse.Config) *clickhouse.DB {
+	db, err := clickhouse.Open(ctx, config)
+	if err != nil {
+		r.Add(Problem, "connection", err.Error(), "check CLICKHOUSE_DSN, or clickhouse.dsn in config.yaml, and that the server runs")
+		return nil
+	}
+	var (
+		version, user     string
+		readOnly, members uint64
+	)
+	if err := db.QueryRow(ctx, statement("clickhouse")).Scan(&version, &user, &readOnly); err != nil {
+		r.Add(Problem, "connection", fmt.Sprintf("%s: %v", db.Address, err), "check the user's rights and settings profile")
+		return db
+	}
+	r.ok("connection", "%s, database %s", db.Address, db.Database)
+	r.version(version)
+	r.privileges(ctx, db, user, readOnly != 0)
+	if db.Cluster == "" {
+		return db
+	}
+	if err := db.QueryRow(ctx, statement("cluster"), db.Cluster).Scan(&members); err != nil {
+		r.Add(Skipped, "cluster", err.Error(), "grant the user SELECT on system.clusters")
+	} else if members == 0 {
+		r.Add(Problem, "cluster", "the server knows no cluster "+db.Cluster, "set clickhouse.cluster to a name in system.clusters, or remove it for a single server")
+	} else {
+		r.ok("cluster", "%s has %d servers", db.Cluster, members)
+	}
+	return db
+}
+
+func (r *Report) version(version string) {
+	var year, month int
+	if _, err := fmt.Sscanf(version, "%d.%d", &year, &month); err != nil || year < 25 || year == 25 && month < 8 {
+		r.Add(Problem, "version", "ClickHouse "+version+" is too old", "upgrade it to 25.8 or later")
+		return
+	}
+	r.ok("version", "%s", version)
+}
+
+func (r *Report) privileges(ctx context.Context, db *clickhouse.DB, user string, readOnly bool) {
+	if readOnly {
+		r.Add(Problem, "rights", "the user "+user+" is read-only", "give it a settings profile with readonly = 0")
+		return
+	}
+	on := clickhouse.Quote(db.Database) + ".*"
+	var missing []string
+	for _, privilege := range privileges {
+		var granted uint8
+		if err := db.QueryRow(ctx, "CHECK GRANT "+privilege+" ON "+on).Scan(&granted); err != nil {
+			r.Add(Skipped, "rights", err.Error(), "see that the user has "+strings.Join(privileges, ", ")+" ON "+on)
+			return
+		}
+		if granted == 0 {
+			missing = append(missing, privilege)
+		}
+	}
+	if list := strings.Join(missing, ", "); list != "" {
+		r.Add(Problem, "rights", fmt.Sprintf("the user %s lacks %s", user, list), fmt.Sprintf("GRANT %s ON %s TO %s", list, on, clickhouse.Quote(user)))
+		return
+	}
+	r.ok("rights", "the user %s may write and migrate", user)
+}
+
+// Output is what a pipeline asks of ClickHouse.
+type Output struct {
+	// Pipeline is the name under which its dead letters are kept.
+	Pipeline   string
+	Migrations schema.Set
+	Tables     []string
+}
+
+// Schema checks the tables that a pipeline writes.
+func (r *Report) Schema(ctx context.Context, db *clickhouse.DB, out Output) {
+	pending, err := schema.Pending(ctx, db, out.Migrations)
+	switch {
+	case errors.Is(err, schema.ErrNewer):
+		r.Add(Problem, "schema", err.Error(), "install the release that migrated them, or a later one")
+	case err != nil:
+		r.Add(Problem, "schema", err.Error(), "check `migrations` in the pipeline file, and the user's rights")
+	case len(pending) > 0 && out.Migrations != schema.Core:
+		r.ok("schema", "the pipeline will apply %d migrations when it starts", len(pending))
+	default:
+		r.tables(ctx, db, out)
+	}
+	var letters uint64
+	if db.QueryRow(ctx, statement("dead_letters"), out.Pipeline).Scan(&letters) == nil && letters > 0 {
+		r.Add(Warning, "dead-letters", fmt.Sprintf("%d events could not be stored, and are missing from the figures", letters),
+			"`apdex-stream dead-letters list` shows why; after a fix, `apdex-stream dead-letters replay` stores them")
+	}
+}
+
+func (r *Report) tables(ctx context.Context, db *clickhouse.DB, out Output) {
+	fix := "create it, or name another in the pipeline file"
+	if out.Migrations != schema.Core {
+		fix = "undo the change; or, to have it created again, drop it and TRUNCATE TABLE schema_migrations, then run `apdex-stream resync`"
+	}
+	before := len(r.Findings)
+	for _, table := range out.Tables {
+		if err := checkTable(ctx, db, table); err != nil {
+			r.Add(Problem, "schema", err.Error(), fix)
+		}
+	}
+	if len(r.Findings) == before {
+		r.ok("schema", "up to date: %s", strings.Join(out.Tables, ", "))
+	}
+}
+
+func checkTable(ctx context.Context, db *clickhouse.DB, table string) error {
+	var engine string
+	if err := db.QueryRow(ctx, "SELECT any(engine) FROM system.tables WHERE database = currentDatabase() AND name = ?", table).Scan(&engine); err != nil {
+		return err
+	}
+	if !strings.Contains(engine, "Collapsing") {
+		return fmt.Errorf("there is no CollapsingMergeTree table %s", table)
+	}
+	return nil
+}

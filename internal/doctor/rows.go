@@ -1,0 +1,142 @@
+package doctor
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Sample is what a pipeline's processors made of some real rows.
+type Sample struct {
+	// Read is the number of rows that went in.
+	Read int
+	// Rows are the JSON rows that came out with the sign 1, by ClickHouse table.
+	Rows map[string][][]byte
+	// Cancels counts those with the sign -1.
+	Cancels int
+	// Failures are the reasons of the rows that would be dead letters.
+	Failures []string
+}
+
+type measurement struct {
+	StartedAt  time.Time `json:"started_at"`
+	RecordedAt time.Time `json:"recorded_at"`
+	DurationMS int64     `json:"duration_ms"`
+	Session    int64     `json:"session"`
+	Weight     int64     `json:"weight"`
+	User       string    `json:"user"`
+}
+
+// delay is how long after its end a measurement was written: from nothing to a client's few minutes.
+func (m measurement) delay() time.Duration {
+	return m.RecordedAt.Sub(m.StartedAt) - time.Duration(m.DurationMS)*time.Millisecond
+}
+
+type operation struct {
+	Name     string `json:"name"`
+	TargetMS int64  `json:"target_ms"`
+}
+
+// symptom is something that every row shows under a wrong mapping, and few do under a right one.
+type symptom[Row any] struct {
+	shows     func(Row) bool
+	what, fix string
+}
+
+// leastRows is how many rows must all show a symptom before it is no accident.
+const leastRows = 5
+
+var nameHash = regexp.MustCompile(`^[0-9A-Fa-f ]{32,47}$`)
+
+var measurementSymptoms = []symptom[measurement]{
+	{
+		func(m measurement) bool { return m.RecordedAt.Truncate(time.Hour).Equal(m.RecordedAt) },
+		"every recorded_at is a whole hour, as in ДатаЗаписиНачалоЧаса", "measurements.recorded_at must be the column of ДатаЗаписи",
+	},
+	{
+		func(m measurement) bool { return m.delay() > 55*time.Minute || m.delay() < -time.Hour },
+		"every recorded_at is an hour or more from the measurement's end, as in ДатаЗаписиЛокальная",
+		"measurements.recorded_at must be the column of ДатаЗаписи, which is in UTC",
+	},
+	{
+		func(m measurement) bool { return m.DurationMS%1000 == 0 },
+		"every duration is a whole number of seconds, as a session number or a weight would be",
+		"measurements.duration must be the column of ВремяВыполнения, of type numeric(15,3)",
+	},
+	{
+		func(m measurement) bool { return m.Session == 1 && m.Weight > 1 },
+		"every session is 1 and no weight is", "swap measurements.session and measurements.weight",
+	},
+	{
+		func(m measurement) bool { return strings.HasPrefix(m.User, "{") },
+		"every user is a JSON object, as in Комментарий", "swap measurements.user and measurements.comment",
+	},
+}
+
+var operationSymptoms = []symptom[operation]{
+	{
+		func(o operation) bool { return o.TargetMS == 0 },
+		"no operation has a target time", "operations.target must be the column of ЦелевоеВремя, of type numeric(15,2)",
+	},
+	{
+		func(o operation) bool { return nameHash.MatchString(o.Name) },
+		"every operation's name is a hash, as in ИмяХеш", "operations.name must be the column of Имя",
+	},
+}
+
+// Rows looks in a sample for the signs of a mapping that is valid but wrong.
+func (r *Report) Rows(sample Sample) {
+	before := len(r.Findings)
+	stored := 0
+	for _, rows := range sample.Rows {
+		stored += len(rows)
+	}
+	if failed := len(sample.Failures); failed > 0 {
+		level := Warning
+		if failed >= leastRows || stored == 0 {
+			level = Problem
+		}
+		r.Add(level, "rows", fmt.Sprintf("%d of %d sample rows would go to dead_letters; the first because: %s", failed, sample.Read, sample.Failures[0]),
+			"correct the pipeline file; `apdex-stream preview` shows the rows")
+	}
+	// 1C's empty start is stored as the Unix epoch, and tells nothing.
+	measurements := slices.DeleteFunc(decode[measurement](sample.Rows["measurements"]), func(m measurement) bool { return m.StartedAt.Unix() <= 0 })
+	diagnose(r, measurements, measurementSymptoms)
+	diagnose(r, decode[operation](sample.Rows["operations"]), operationSymptoms)
+
+	switch {
+	case len(r.Findings) > before:
+	case sample.Read == 0:
+		r.Add(Warning, "rows", "the source has no rows yet", switchOn)
+	case stored+sample.Cancels == 0:
+		r.Add(Warning, "rows", fmt.Sprintf("the processors drop all %d sample rows", sample.Read), "check the table names under onec_apdex, and your filters")
+	case len(measurements) == 0 && len(sample.Rows["operations"]) > 0:
+		r.Add(Warning, "rows", "the sample has operations, and no measurements", switchOn+"; if it is on, check your filters")
+	default:
+		r.ok("rows", "%d sample rows give %d plausible ones", sample.Read, stored)
+	}
+}
+
+const switchOn = "in 1C, switch on «Оценка производительности» (the constant ВыполнятьЗамерыПроизводительности)"
+
+// decode leaves out the rows that an operator's Bloblang has given another shape.
+func decode[Row any](rows [][]byte) (decoded []Row) {
+	for _, text := range rows {
+		var row Row
+		if json.Unmarshal(text, &row) == nil {
+			decoded = append(decoded, row)
+		}
+	}
+	return decoded
+}
+
+func diagnose[Row any](r *Report, rows []Row, symptoms []symptom[Row]) {
+	for _, s := range symptoms {
+		if len(rows) >= leastRows && !slices.ContainsFunc(rows, func(row Row) bool { return !s.shows(row) }) {
+			r.Add(Problem, "rows", fmt.Sprintf("in %d sample rows, %s", len(rows), s.what), s.fix)
+		}
+	}
+}

@@ -1,0 +1,1 @@
+SELECT version(), currentUser(), toUInt64(getSetting('readonly'))

@@ -1,0 +1,1 @@
+SELECT count() FROM system.clusters WHERE cluster = ?

@@ -1,0 +1,1 @@
+SELECT uniqExact(id) FROM dead_letters WHERE pipeline = ?

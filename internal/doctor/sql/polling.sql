@@ -1,0 +1,3 @@
+SELECT pollinginterval
+FROM msdb.dbo.cdc_jobs
+WHERE database_id = DB_ID() AND job_type = N'capture';

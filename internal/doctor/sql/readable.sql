@@ -1,0 +1,1 @@
+SELECT TOP (1) * FROM %s WHERE 1 = 0;

@@ -1,0 +1,3 @@
+SELECT enabled
+FROM msdb.dbo.sysjobs
+WHERE name = @p1;

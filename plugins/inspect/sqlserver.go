@@ -1,0 +1,85 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/doctor"
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/scaffold"
+	"github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
+	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+)
+
+type sqlServer struct {
+	*Pipeline
+	config cdc.Config
+	db     *mssql.DB
+}
+
+func (p *Pipeline) openSQLServer(input pipelinefile.Component) (source, error) {
+	conf, err := input.Parse(mssqlcdc.Spec())
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := mssqlcdc.ConfigFromParsed(conf)
+	if err == nil {
+		err = parsed.Validate()
+	}
+	if err != nil {
+		return nil, err
+	}
+	db, err := mssql.Open(parsed.DSN)
+	return sqlServer{p, parsed.Config, db}, err
+}
+
+func (s sqlServer) check(ctx context.Context, r *doctor.Report, store *clickhouse.DB) bool {
+	columns := map[string][]string{}
+	for _, route := range s.routes() {
+		table := strings.ToLower(route.Source)
+		columns[table] = append(columns[table], route.Columns...)
+	}
+	connected, readable := r.SQLServer(ctx, doctor.Source{
+		DB: s.db, Tables: s.config.Tables, Columns: columns, EnablesCapture: s.config.EnableCapture,
+		Scripts: scaffold.ScriptsPath(cmp.Or(s.file.Domain(), s.file.Name)),
+	})
+	if connected && store != nil {
+		r.Checkpoint(ctx, s.db, store, s.config.CheckpointKey)
+	}
+	if mapping, ok := s.file.Processor("onec_apdex"); ok && connected {
+		// The file has been linted, so what is not a number is the default.
+		offset, _ := strconv.Atoi(mapping.Text("year_offset"))
+		r.Metadata(ctx, s.db, doctor.Mapping{YearOffset: offset, Field: mapping.Text})
+	}
+	return readable
+}
+
+func (s sqlServer) sample(ctx context.Context, n int) (batch service.MessageBatch, err error) {
+	database, err := mssql.ReadDatabase(ctx, s.db)
+	if err != nil {
+		return nil, mssql.Explain(err)
+	}
+	// Up to this many seeks for each table.
+	const chunks = 40
+	// No stored row will be ranked against these, so any position serves.
+	options := cdc.ScanOptions{Position: change.Position{Snapshot: true}, Time: database.Now, Rows: max(n/chunks, 1), Format: s.config.Format}
+	for _, options.Table = range s.config.Tables {
+		events, err := cdc.Sample(ctx, s.db, options, n)
+		if err != nil {
+			return nil, mssql.Explain(err)
+		}
+		for _, event := range events {
+			batch = append(batch, service.NewMessage(event))
+		}
+	}
+	return batch, nil
+}
+
+func (s sqlServer) close() error { return s.db.Close() }
