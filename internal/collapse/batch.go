@@ -1,0 +1,200 @@
+package collapse
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/columnar"
+	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+)
+
+// Row is one change of one key.
+type Row struct {
+	// JSON is an object in the table's column names. A -1 row needs only those of the key.
+	JSON    []byte
+	Sign    int
+	Version change.Version
+	// Time is when the change happened by the source's clock, or zero.
+	Time time.Time
+}
+
+// Batch is rows encoded for one Table. It is not safe for concurrent use.
+type Batch struct {
+	table  *Table
+	blocks []*block
+	rows   int
+
+	fields  rawjson.Fields
+	values  []rawjson.Value
+	omitted []byte
+}
+
+// block holds the rows that leave the same columns to their DEFAULT, which only the server can compute.
+type block struct {
+	omitted             []byte // 1 for each such column
+	columns             []columnar.Column
+	sign, version, time columnar.Column
+	rows                int
+}
+
+var (
+	signType    = mustParse("Int8")
+	versionType = mustParse("String")
+	timeType    = mustParse("DateTime64(3, 'UTC')")
+	signs       = map[bool]rawjson.Value{true: []byte("1"), false: []byte("-1")}
+)
+
+func mustParse(declared string) columnar.Type {
+	t, err := columnar.ParseType(declared)
+	if err != nil {
+		panic(err)
+	}
+	return t
+}
+
+// NewBatch returns an empty batch.
+func (t *Table) NewBatch() *Batch {
+	return &Batch{table: t, values: make([]rawjson.Value, len(t.columns)), omitted: make([]byte, len(t.columns))}
+}
+
+// Len returns the number of rows added.
+func (b *Batch) Len() int { return b.rows }
+
+// Add appends a row, or says which of its values the table cannot hold exactly and leaves the batch as it was.
+func (b *Batch) Add(row Row) error {
+	if row.Sign != 1 && row.Sign != -1 || row.Version == "" {
+		return fmt.Errorf("the row needs a version and a sign of 1 or -1, and has %q and %d", row.Version, row.Sign)
+	}
+	insert := row.Sign == 1
+	if err := b.read(row.JSON, insert); err != nil {
+		return err
+	}
+	k := b.block()
+	for i, v := range b.values {
+		if k.omitted[i] != 0 {
+			continue
+		}
+		err := errUnavailable
+		if !unavailable(v) {
+			err = k.columns[i].Append(v)
+		}
+		if err == nil {
+			continue
+		}
+		c := &b.table.columns[i]
+		if insert || c.InKey {
+			k.undo(i)
+			return fmt.Errorf("column %s %s of %s: %s %w", c.Name, c.Declared, b.table.Name, v.Excerpt(), err)
+		}
+		// A cancel is copied from the stored row, so the rest of a before image is only for the record.
+		k.columns[i].Truncate(k.rows)
+		k.columns[i].AppendZero()
+	}
+	var millis int64
+	if !row.Time.IsZero() {
+		millis = row.Time.UnixMilli()
+	}
+	timeType.Clock.AppendTicks(k.time, millis)
+	columnar.AppendString(k.version, row.Version)
+	k.rows, b.rows = k.rows+1, b.rows+1
+	return k.sign.Append(signs[insert])
+}
+
+// read finds each column's value, and the columns that are left to their DEFAULT.
+func (b *Batch) read(object []byte, insert bool) error {
+	t := b.table
+	clear(b.values)
+	next := 0
+	for b.fields.Reset(object); b.fields.Next(); next++ {
+		// Fields mostly come in the table's order, which spares the look-up.
+		if name := b.fields.Key(); next >= len(t.columns) || t.columns[next].Name != string(name) {
+			i, known := t.byName[string(name)]
+			if !known && insert {
+				return fmt.Errorf("the table %s has no column %q to set, only %s; add the column, or remove the field in a mutation",
+					t.Name, name, strings.Join(t.Columns(), ", "))
+			}
+			if !known {
+				continue
+			}
+			next = i
+		}
+		b.values[next] = b.fields.Value()
+	}
+	if err := b.fields.Err(); err != nil {
+		return fmt.Errorf("the row is not a JSON object: %w", err)
+	}
+	clear(b.omitted)
+	for i, v := range b.values {
+		switch c := &t.columns[i]; {
+		case v != nil:
+		case c.InKey:
+			return fmt.Errorf("the row has no %q, which is in the key of %s", c.Name, t.Name)
+		case !insert || c.Default == "NULL":
+		case c.Default == "":
+			return fmt.Errorf("the row has no %q, and that column of %s has no DEFAULT; set the field in a mutation, "+
+				"or give the column a DEFAULT", c.Name, t.Name)
+		default:
+			b.omitted[i] = 1
+		}
+	}
+	return nil
+}
+
+func (b *Batch) block() *block {
+	for _, k := range b.blocks {
+		if bytes.Equal(k.omitted, b.omitted) {
+			return k
+		}
+	}
+	k := &block{omitted: bytes.Clone(b.omitted), sign: signType.New(), version: versionType.New(), time: timeType.New()}
+	for _, c := range b.table.columns {
+		k.columns = append(k.columns, c.New())
+	}
+	b.blocks = append(b.blocks, k)
+	return k
+}
+
+// undo removes the current row from the columns up to the one that refused it.
+func (k *block) undo(last int) {
+	for i, c := range k.columns[:last+1] {
+		if k.omitted[i] == 0 {
+			c.Truncate(k.rows)
+		}
+	}
+}
+
+// fields returns the block's wanted columns under plain names, and their names in the table.
+func (k *block) fields(t *Table, wanted func(column) bool) (fields []columnar.Field, names []string) {
+	for i, c := range t.columns {
+		if k.omitted[i] == 0 && wanted(c) {
+			fields = append(fields, columnar.Field{Name: "_c" + strconv.Itoa(i), Type: c.Type, Column: k.columns[i]})
+			names = append(names, c.Name)
+		}
+	}
+	return fields, names
+}
+
+const placeholder = "__debezium_unavailable_value"
+
+var (
+	errUnavailable = errors.New("stands for a large value that Debezium did not send; have the connector read it again " +
+		"with its ReselectColumnsPostProcessor, or on PostgreSQL set REPLICA IDENTITY FULL")
+	placeholderBase64 = base64.StdEncoding.EncodeToString([]byte(placeholder))
+	placeholderHex    = hex.EncodeToString([]byte(placeholder))
+)
+
+// unavailable recognises Debezium's placeholder, in a text column or a binary one.
+func unavailable(v rawjson.Value) bool {
+	if len(v) < len(placeholder)+2 {
+		return false
+	}
+	text := v[1 : len(v)-1]
+	return string(text) == placeholder || string(text) == placeholderBase64 || string(text) == placeholderHex
+}

@@ -1,0 +1,75 @@
+package collapse
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+)
+
+// SettleSelected mends a domain's keys that a query gives: it must return the KeyColumns, by name.
+// Keys that the log does not know are left as they are. There may be any number.
+func (t *Table) SettleSelected(ctx context.Context, domain, query string) error {
+	return t.eachKey(ctx, t.render("logged", vars{"where": t.InDomain(domain), "query": query}), "max(_stored) AND NOT min(_stored)",
+		change.Lowest, func(page *Batch) error { return t.Mend(ctx, domain, page) })
+}
+
+// SettleSince mends every key of a domain that was logged at or after a time by the server's clock.
+func (t *Table) SettleSince(ctx context.Context, domain string, since time.Time) error {
+	source := fmt.Sprintf("SELECT * FROM %s WHERE %s AND _arrived_at >= toDateTime(%d)",
+		clickhouse.Quote(t.LogName), t.InDomain(domain), max(0, since.Unix()))
+	return t.eachKey(ctx, source, "1", change.Lowest, func(page *Batch) error { return t.Mend(ctx, domain, page) })
+}
+
+// Mend is Settle for keys whose stored rows may have come from elsewhere: a plain insert, or a
+// part from another replica.
+//
+// Settling such a key makes its sum right, but not for good. A merge of +A +A alone gives one +A,
+// which the cancel meant for the second then removes; and FINAL shows the row of -A +A. So the rows
+// of a key that do not alternate are erased, and the key is settled from nothing.
+func (t *Table) Mend(ctx context.Context, domain string, b *Batch) error {
+	for settled := false; b.Len() > 0; settled = true {
+		damaged, err := t.damaged(ctx, b)
+		if err != nil || settled && len(damaged) == 0 {
+			return err
+		}
+		for partition, digests := range damaged {
+			statement := t.render("erase", vars{"partition": clickhouse.Literal(partition), "digests": strings.Join(digests, ",")})
+			// The wait is for this replica only: another may be down.
+			if err := t.db.Exec(t.with(ctx, clickhouse.Settings{"lightweight_deletes_sync": 1}), statement); err != nil {
+				return fmt.Errorf("erase damaged rows of %s: %w", t.Name, err)
+			}
+		}
+		if err := t.Settle(ctx, domain, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// damaged returns digests of some of the batch's damaged keys, as SQL strings, by partition.
+func (t *Table) damaged(ctx context.Context, b *Batch) (map[string][]string, error) {
+	selected, keys, err := t.selection(filled(b))
+	if err != nil {
+		return nil, err
+	}
+	rows, err := t.db.Query(t.with(ctx, nil, ch.WithExternalTable(keys...)), t.render("damaged", vars{"selected": selected}))
+	if err != nil {
+		return nil, fmt.Errorf("look for damaged rows of %s: %w", t.Name, err)
+	}
+	defer func() { _ = rows.Close() }()
+	damaged := map[string][]string{}
+	for rows.Next() {
+		var partition, digest string
+		if err := rows.Scan(&partition, &digest); err != nil {
+			return nil, err
+		}
+		damaged[partition] = append(damaged[partition], clickhouse.Literal(digest))
+	}
+	return damaged, rows.Err()
+}

@@ -1,0 +1,13 @@
+CREATE TABLE IF NOT EXISTS {log} {on_cluster}
+(
+    {definitions},
+    {sign} Int8,
+    _version String,
+    _source_time DateTime64(3, 'UTC'),
+    _arrived_at DateTime64(6, 'UTC')
+)
+ENGINE = {replicated}ReplacingMergeTree(_arrived_at)
+PARTITION BY toDate(_arrived_at)
+ORDER BY ({key}, _version)
+TTL toDate(_arrived_at) + INTERVAL 15 DAY
+SETTINGS {durable}, index_granularity = 1024, ttl_only_drop_parts = 1, allow_nullable_key = 1

@@ -1,0 +1,5 @@
+SELECT {json}
+FROM ({source})
+GROUP BY {key}
+HAVING {having}
+ORDER BY {key}

@@ -1,0 +1,1 @@
+{bounds} AND ({key}) IN (SELECT {key} FROM ({keys}))

@@ -1,0 +1,173 @@
+// Package collapse keeps a CollapsingMergeTree table equal to a stream of versioned changes.
+//
+// Inserting each change's sign is not enough: a change delivered twice, or a delete whose insert
+// never came, leaves the table wrong for good. So changes are first appended to a log, where
+// repeats are harmless, and then settled: for each key, one statement inserts the difference
+// between the newest logged change and what the table holds. The invariant is that after a settle
+// the table holds, net, exactly the newest logged row of each settled key, if that is a +1.
+package collapse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/columnar"
+)
+
+// ErrUnsuitable marks a table that is missing, or that cannot be kept exact as it is defined.
+var ErrUnsuitable = errors.New("cannot write to the table")
+
+// Table is a CollapsingMergeTree table and its log, as they were defined when it was opened.
+// It is safe for concurrent use.
+type Table struct {
+	// Name is the table's name, LogName its log's, and Sign its sign column's.
+	Name, LogName, Sign string
+
+	db         *clickhouse.DB
+	definition definition
+	key        []string // the sorting key's expressions
+	columns    []column // all that a row may set, but the sign
+	byName     map[string]int
+	clocks     []int // the columns that are times and are themselves in the key
+	hasDomain  bool
+}
+
+type column struct {
+	columnDefinition
+	columnar.Type
+}
+
+type definition struct {
+	engine, sortingKey string
+	columns            []columnDefinition
+}
+
+type columnDefinition struct {
+	Name        string `ch:"name"`
+	Declared    string `ch:"type"`
+	DefaultKind string `ch:"default_kind"`
+	Default     string `ch:"default_expression"`
+	Codec       string `ch:"compression_codec"`
+	InKey       bool   `ch:"in_key"`
+	InPartition bool   `ch:"in_partition"`
+}
+
+var collapsingEngine = regexp.MustCompile(`^(?:Replicated|Shared)?CollapsingMergeTree\((?:'[^']*', )*(.+?)\) (?:PARTITION|PRIMARY|ORDER) `)
+
+// Open reads a table's definition. It creates the log if that is missing, and gives it any column
+// that the table has gained or changed.
+func Open(ctx context.Context, db *clickhouse.DB, name string) (*Table, error) {
+	d, err := describe(ctx, db, name)
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Name: name, LogName: name + "_changes", db: db, definition: d, byName: map[string]int{}}
+	if err := t.interpret(); err != nil {
+		return nil, fmt.Errorf("%w %s.%s: %w", ErrUnsuitable, db.Database, name, err)
+	}
+	if err := t.prepareLog(ctx); err != nil {
+		return nil, fmt.Errorf("prepare the log %s: %w", t.LogName, err)
+	}
+	return t, nil
+}
+
+// Refresh returns t if the table is still defined as it was, and opens it again otherwise.
+func (t *Table) Refresh(ctx context.Context) (*Table, error) {
+	d, err := describe(ctx, t.db, t.Name)
+	if err != nil {
+		return nil, err
+	}
+	if d.sortingKey == t.definition.sortingKey && slices.Equal(d.columns, t.definition.columns) {
+		return t, nil
+	}
+	return Open(ctx, t.db, t.Name)
+}
+
+// describe returns an empty definition for a table that does not exist.
+func describe(ctx context.Context, db *clickhouse.DB, name string) (d definition, err error) {
+	table := vars{"name": clickhouse.Literal(name)}
+	if err = db.QueryRow(ctx, render("engine", table)).Scan(&d.engine, &d.sortingKey); err == nil {
+		err = db.Select(ctx, &d.columns, render("columns", table))
+	}
+	if err != nil {
+		return d, fmt.Errorf("describe %s: %w", name, err)
+	}
+	return d, nil
+}
+
+func (t *Table) interpret() error {
+	d := t.definition
+	engine := collapsingEngine.FindStringSubmatch(d.engine)
+	switch {
+	case len(d.columns) == 0:
+		return errors.New("it does not exist, or this user may not see it; create it with ENGINE = CollapsingMergeTree(sign)")
+	case engine == nil:
+		return errors.New("its engine must be CollapsingMergeTree or ReplicatedCollapsingMergeTree")
+	case d.sortingKey == "":
+		return errors.New("it has no sorting key; ORDER BY the columns that identify a row")
+	}
+	t.Sign, t.key = columnar.Unquote(engine[1]), columnar.SplitList(d.sortingKey)
+	for _, c := range d.columns {
+		computed := c.DefaultKind != "" && c.DefaultKind != "DEFAULT"
+		switch {
+		case c.InPartition && !c.InKey:
+			return fmt.Errorf("it is partitioned by %s, which is not in its sorting key, so a row and its cancel "+
+				"may never meet; partition by columns of the key", c.Name)
+		case c.InKey && c.Name == t.Sign:
+			return fmt.Errorf("its sign column %s is in its sorting key; take it out", c.Name)
+		case c.InKey && computed:
+			return fmt.Errorf("its key column %s is %s; put the expression itself in ORDER BY", c.Name, c.DefaultKind)
+		case slices.Contains(reserved, c.Name):
+			return fmt.Errorf("the column name %s is reserved; rename it", c.Name)
+		case computed || c.Name == t.Sign:
+			continue
+		}
+		typ, err := columnar.ParseType(c.Declared)
+		if err != nil {
+			return fmt.Errorf("column %s: %w; make it a String, and derive the value in a MATERIALIZED column", c.Name, err)
+		}
+		bare := slices.ContainsFunc(t.key, func(part string) bool { return columnar.Unquote(part) == c.Name })
+		if bare && typ.Clock != nil {
+			t.clocks = append(t.clocks, len(t.columns))
+		}
+		t.hasDomain = t.hasDomain || bare && c.Name == "domain"
+		t.byName[c.Name] = len(t.columns)
+		t.columns = append(t.columns, column{c, typ})
+	}
+	return nil
+}
+
+// reserved are the names that the log and the statements add to a table's own.
+var reserved = []string{"_version", "_source_time", "_arrived_at", "_delta", "_net", "_copy", "_stored"}
+
+// Columns returns the names of the columns that a row sets, without the sign.
+func (t *Table) Columns() []string { return t.names(func(column) bool { return true }) }
+
+// KeyColumns returns the names of the columns that the sorting key is made from.
+func (t *Table) KeyColumns() []string { return t.names(func(c column) bool { return c.InKey }) }
+
+// Key returns the sorting key as a list of SQL expressions.
+func (t *Table) Key() string { return strings.Join(t.key, ", ") }
+
+func (t *Table) names(wanted func(column) bool) (names []string) {
+	for _, c := range t.columns {
+		if wanted(c) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// InDomain returns the SQL condition for a domain's rows. A table whose key has no domain column,
+// and the empty domain, stand for the whole table.
+func (t *Table) InDomain(domain string) string {
+	if !t.hasDomain || domain == "" {
+		return "1"
+	}
+	return "domain = " + clickhouse.Literal(domain)
+}

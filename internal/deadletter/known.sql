@@ -1,0 +1,2 @@
+SELECT id, origin, reason, failed_at
+FROM dead_letters FINAL
