@@ -128,7 +128,7 @@ func (c Connection) ping(ctx context.Context, client *kgo.Client) error {
 	}
 	var hint string
 	if errors.Is(err, io.EOF) {
-		hint = " (a broker hangs up when tls or sasl does not match its listener)"
+		hint = " (a broker hangs up when tls or sasl does not suit its listener, and some on a wrong password)"
 	}
 	return Explain(fmt.Errorf("reach Kafka at %s: %w%s", strings.Join(c.Brokers, ", "), err, hint))
 }

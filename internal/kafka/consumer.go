@@ -28,11 +28,11 @@ type ConsumerConfig struct {
 	// Replica names the ClickHouse replica that takes the rows now, or is empty. See progress.
 	Replica      func() string
 	RewindMargin time.Duration
-	// Recall returns the offsets last reported through OnStatus, by any process. Kafka forgets those
+	// Recall returns a copy of the group's offsets, or none. Kafka forgets those
 	// of a group that has been away for a week, which is also when its retention passes them.
 	Recall func(context.Context) (map[Partition]int64, error)
 
-	OnStatus func(context.Context, Status)
+	OnStatus func(Status)
 	OnGap    func(*GapError)
 	Warnf    func(format string, args ...any)
 }
@@ -48,6 +48,9 @@ type Consumer struct {
 	loops  sync.WaitGroup
 	// stop ends the loops, and abort whatever the client is waiting for.
 	stop, abort context.CancelFunc
+
+	// topicIDs belongs to watch.
+	topicIDs map[string]kadm.TopicID
 
 	// committing keeps a partition from being given up while a commit of it is under way.
 	committing sync.Mutex
@@ -67,7 +70,10 @@ type Consumer struct {
 
 // Start joins the group.
 func Start(ctx context.Context, config ConsumerConfig) (*Consumer, error) {
-	c := &Consumer{config: config, changed: make(chan struct{}), owned: map[Partition]*progress{}, filling: &Batch{}}
+	c := &Consumer{
+		config: config, topicIDs: map[string]kadm.TopicID{},
+		changed: make(chan struct{}), owned: map[Partition]*progress{}, filling: &Batch{},
+	}
 
 	// A client of its own, so that questions about offsets do not wait on the group's callbacks.
 	asker, err := config.Open(ctx)

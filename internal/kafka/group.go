@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -38,6 +39,7 @@ func (c *Consumer) assigned(ctx context.Context, commits map[string]map[int32]kg
 	if err != nil {
 		return nil, err
 	}
+	recall := sync.OnceValues(func() (map[Partition]int64, error) { return c.config.Recall(ctx) })
 	taken := map[Partition]*progress{}
 	for topic, partitions := range commits {
 		for number, commit := range partitions {
@@ -46,7 +48,7 @@ func (c *Consumer) assigned(ctx context.Context, commits map[string]map[int32]kg
 			if !listed {
 				return nil, fmt.Errorf("the brokers do not list %s yet", p)
 			}
-			if taken[p], err = c.start(ctx, p, commit.EpochOffset(), b); err != nil {
+			if taken[p], err = c.start(p, commit.EpochOffset(), b, recall); err != nil {
 				if IsFatal(err) {
 					c.setTrouble(err)
 				}
@@ -63,10 +65,10 @@ func (c *Consumer) assigned(ctx context.Context, commits map[string]map[int32]kg
 
 // start always gives a real offset, which is then committed: a group that has begun at "the
 // start" or "the end" must not get a different one after a restart.
-func (c *Consumer) start(ctx context.Context, p Partition, commit kgo.EpochOffset, held bounds) (*progress, error) {
+func (c *Consumer) start(p Partition, commit kgo.EpochOffset, held bounds, recall func() (map[Partition]int64, error)) (*progress, error) {
 	next, known := commit.Offset, commit.Offset >= 0
-	if !known && (held.start > 0 || c.config.FromEnd) {
-		recalled, err := c.config.Recall(ctx)
+	if !known {
+		recalled, err := recall()
 		if err != nil {
 			return nil, fmt.Errorf("recall the offsets of group %s: %w", c.config.Group, err)
 		}

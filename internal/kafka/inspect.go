@@ -42,11 +42,11 @@ func (s Source) Inspect(ctx context.Context) (Report, error) {
 	defer client.Close()
 
 	admin := kadm.NewClient(client)
-	names, missing, err := s.resolve(ctx, admin)
+	topics, missing, err := s.resolve(ctx, admin)
 	if err != nil {
 		return Report{}, err
 	}
-	held, err := s.bounds(ctx, admin, names)
+	held, err := s.bounds(ctx, admin, topics.Names())
 	if err != nil {
 		return Report{}, err
 	}
@@ -56,7 +56,7 @@ func (s Source) Inspect(ctx context.Context) (Report, error) {
 	}
 
 	report := Report{Missing: missing}
-	for _, name := range names {
+	for _, name := range topics.Names() {
 		topic := Topic{Name: name}
 		for p := (Partition{Topic: name}); ; p.Number++ {
 			b, exists := held[p]

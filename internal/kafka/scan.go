@@ -68,11 +68,11 @@ func (s Source) scan(ctx context.Context, visit func([]*kgo.Record) error, narro
 	if len(topics) == 0 {
 		return fmt.Errorf("the brokers have no topic %s", strings.Join(missing, " or "))
 	}
-	left, err := s.bounds(ctx, admin, topics)
+	left, err := s.bounds(ctx, admin, topics.Names())
 	if err != nil {
 		return err
 	}
-	if err := narrow(admin, topics, left); err != nil {
+	if err := narrow(admin, topics.Names(), left); err != nil {
 		return err
 	}
 	for p, r := range left {

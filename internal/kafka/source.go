@@ -69,7 +69,7 @@ func (s Source) fetching() []kgo.Opt {
 }
 
 // resolve returns the selected topics that exist, and the names and patterns that select none.
-func (s Source) resolve(ctx context.Context, admin *kadm.Client) (found, missing []string, err error) {
+func (s Source) resolve(ctx context.Context, admin *kadm.Client) (found kadm.TopicDetails, missing []string, err error) {
 	asked := s.Topics
 	if len(s.Include) > 0 {
 		asked = nil
@@ -78,22 +78,23 @@ func (s Source) resolve(ctx context.Context, admin *kadm.Client) (found, missing
 	if err != nil {
 		return nil, nil, Explain(fmt.Errorf("list topics: %w", err))
 	}
-	for _, topic := range details.Sorted() {
+	found = kadm.TopicDetails{}
+	for _, topic := range details {
 		switch {
 		case !s.selects(topic.Topic), errors.Is(topic.Err, kerr.UnknownTopicOrPartition):
 		case topic.Err != nil:
 			return nil, nil, Explain(fmt.Errorf("topic %s: %w", topic.Topic, topic.Err))
 		default:
-			found = append(found, topic.Topic)
+			found[topic.Topic] = topic
 		}
 	}
 	for _, topic := range s.Topics {
-		if s.selects(topic) && !slices.Contains(found, topic) {
+		if s.selects(topic) && !found.Has(topic) {
 			missing = append(missing, topic)
 		}
 	}
 	for _, pattern := range s.Include {
-		if !slices.ContainsFunc(found, pattern.MatchString) {
+		if !slices.ContainsFunc(found.Names(), pattern.MatchString) {
 			missing = append(missing, pattern.String())
 		}
 	}

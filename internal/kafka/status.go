@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -33,7 +34,7 @@ func (c *Consumer) watch(ctx context.Context) {
 		return
 	}
 	c.setTrouble(status.Err)
-	c.config.OnStatus(ctx, status)
+	c.config.OnStatus(status)
 }
 
 func (c *Consumer) status(ctx context.Context) Status {
@@ -43,7 +44,14 @@ func (c *Consumer) status(ctx context.Context) Status {
 	if err != nil {
 		return Status{Err: err}
 	}
-	held, err := c.config.bounds(ctx, c.admin, topics)
+	for name, topic := range topics {
+		// The client would go on asking for the old topic.
+		if id, seen := c.topicIDs[name]; seen && id != topic.ID {
+			return Status{Err: fmt.Errorf("topic %s was re-created: %w", name, ErrRestart)}
+		}
+		c.topicIDs[name] = topic.ID
+	}
+	held, err := c.config.bounds(ctx, c.admin, topics.Names())
 	if err != nil {
 		return Status{Err: err}
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/kafka"
 )
 
+// Name is that of the input and of the output.
+const Name = "kafka"
+
 const (
 	fieldSeedBrokers    = "seed_brokers"
 	fieldClientID       = "client_id"

@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	service.MustRegisterBatchInput("kafka", InputSpec(),
+	service.MustRegisterBatchInput(Name, InputSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 			return newInput(conf, res)
 		})
@@ -22,10 +22,12 @@ type input struct {
 	config      kafka.ConsumerConfig
 	allMetadata bool
 	pipeline    *host.Pipeline
-	health      *health
+	reporter    *reporter
 
 	// Benthos calls Connect, ReadBatch and Close from one goroutine.
-	consumer *kafka.Consumer
+	started    bool
+	bookkeeper *bookkeeper
+	consumer   *kafka.Consumer
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error) {
@@ -34,14 +36,20 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	if r.err != nil {
 		return nil, r.err
 	}
-	in.health = newHealth(in.config, res)
-	in.config.OnStatus, in.config.OnGap, in.config.Recall = in.health.report, in.health.gap, in.health.recall
-	in.config.Warnf = res.Logger().Warnf
-	in.config.Replica = func() string { return "" }
+	in.reporter = newReporter(in.config, res)
+	in.config.OnStatus, in.config.OnGap, in.config.Warnf = in.reporter.update, in.reporter.gap, res.Logger().Warnf
+	in.config.Replica = in.pipeline.Replica
+	in.config.Recall = func(context.Context) (map[kafka.Partition]int64, error) { return nil, nil }
 	return in, nil
 }
 
 func (in *input) Connect(ctx context.Context) (err error) {
+	if !in.started && in.pipeline.AwaitStore(ctx) != nil {
+		in.bookkeeper = startBookkeeper(in.reporter, in.config.LagPeriod)
+		in.config.Recall = in.bookkeeper.recall
+	}
+	in.started = true
+
 	if in.consumer != nil {
 		if err = in.consumer.Err(); errors.Is(err, kafka.ErrRestart) {
 			in.config.Warnf("%v", err)
@@ -50,7 +58,7 @@ func (in *input) Connect(ctx context.Context) (err error) {
 	}
 	if in.consumer == nil {
 		if in.consumer, err = kafka.Start(ctx, in.config); err != nil {
-			in.health.report(ctx, kafka.Status{Err: err})
+			in.reporter.update(kafka.Status{Err: err})
 		}
 	}
 	if kafka.IsFatal(err) {
@@ -82,7 +90,10 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 
 func (in *input) Close(ctx context.Context) error {
 	in.leave(ctx)
-	in.health.close(ctx)
+	if in.bookkeeper != nil {
+		in.bookkeeper.stop(ctx)
+		in.bookkeeper = nil
+	}
 	return nil
 }
 

@@ -26,6 +26,7 @@ const (
 	fieldMaxInFlight       = "max_in_flight"
 	fieldCommitPeriod      = "commit_period"
 	fieldLagPeriod         = "topic_lag_refresh_period"
+	fieldRewindMargin      = "rewind_margin"
 	fieldIsolation         = "transaction_isolation_level"
 	fieldInstanceID        = "instance_id"
 	fieldRackID            = "rack_id"
@@ -70,7 +71,7 @@ Each message has the metadata `+"`kafka_topic`, `kafka_partition` and `kafka_off
 				Default("earliest").Advanced(),
 			service.NewStringAnnotatedEnumField(fieldOnGap, map[string]string{
 				"stop": "Stop the pipeline, and name the lost offsets.",
-				"skip": "Log an error, count it in `apdex_stream_kafka_gaps_total`, and go on from the oldest record.",
+				"skip": "Log an error, count it in `apdex_stream_gaps_total`, and go on from the oldest record.",
 			}).
 				Description("What to do when the group's offset is no longer in the topic, because retention has passed it or the topic was re-created.").
 				Default("stop"),
@@ -81,6 +82,9 @@ Each message has the metadata `+"`kafka_topic`, `kafka_partition` and `kafka_off
 			service.NewIntField(fieldMaxInFlight).Description("The most batches that await acknowledgement.").Default(3).Advanced(),
 			service.NewDurationField(fieldCommitPeriod).Description("How often offsets are committed. They also are at a rebalance and at a stop.").Default("5s").Advanced(),
 			service.NewDurationField(fieldLagPeriod).Description("How often the lag metrics and `apdex-stream status` are updated.").Default("5s").Advanced(),
+			service.NewDurationField(fieldRewindMargin).
+				Description("How much, at least, is read again when the output moves to another ClickHouse replica. Keep it above the replicas' worst lag.").
+				Default("10m").Advanced(),
 			service.NewStringEnumField(fieldIsolation, "read_uncommitted", "read_committed").
 				Description("`read_committed` leaves out the records of open and aborted transactions.").
 				Default("read_uncommitted").Advanced(),
@@ -147,6 +151,7 @@ func (r *reader) consumer() kafka.ConsumerConfig {
 		MaxInFlight:  r.positive(fieldMaxInFlight),
 		CommitPeriod: r.period(fieldCommitPeriod),
 		LagPeriod:    r.period(fieldLagPeriod),
+		RewindMargin: r.period(fieldRewindMargin),
 		Options: []kgo.Opt{
 			kgo.Rack(read(r, r.FieldString, fieldRackID)),
 			kgo.SessionTimeout(r.period(fieldSessionTimeout)),

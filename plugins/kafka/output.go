@@ -18,7 +18,7 @@ import (
 )
 
 func init() {
-	service.MustRegisterBatchOutput("kafka", outputSpec(),
+	service.MustRegisterBatchOutput(Name, outputSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 			r := &reader{ParsedConfig: conf}
 			out, policy, inFlight := newOutput(r, res), read(r, r.FieldBatchPolicy, fieldBatching), r.positive(fieldMaxInFlight)

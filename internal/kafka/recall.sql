@@ -1,0 +1,1 @@
+SELECT topic, partition, next FROM kafka_offsets FINAL WHERE consumer_group = ?
