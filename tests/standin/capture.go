@@ -130,7 +130,7 @@ func (db *Database) captureWrite(in instance, commit change.LSN, command int, w 
 		}
 	}
 	add := func(op int64, image []value) {
-		row := slices.Concat([]value{lsnValue(commit), {}, lsnValue(w.seq), sqlval.FromInt(op), sqlval.FromBytes(mask)}, image, []value{sqlval.FromInt(int64(command))})
+		row := changeRow(commit, w.seq, op, sqlval.FromBytes(mask), image, command)
 		changes.replace(nil, changes.record(row[:len(changes.columns)]))
 	}
 	switch {
@@ -142,6 +142,10 @@ func (db *Database) captureWrite(in instance, commit change.LSN, command int, w 
 		add(opBefore, old)
 		add(opAfter, fresh)
 	}
+}
+
+func changeRow(commit, seq change.LSN, op int64, mask value, image []value, command int) []value {
+	return slices.Concat([]value{lsnValue(commit), {}, lsnValue(seq), sqlval.FromInt(op), mask}, image, []value{sqlval.FromInt(int64(command))})
 }
 
 // image returns the captured columns of a row. Computed and dropped ones are NULL.

@@ -17,6 +17,9 @@ type seek struct {
 	// branches is the condition as an OR of ANDs, without the parts that say nothing of the key.
 	branches   [][]limit
 	descending bool
+	// sought and found remember the last look-up by a whole key, which a join repeats for many rows.
+	sought value
+	found  *record
 }
 
 // limit compares one key column with a value. One with a guard instead does not depend on the row.
@@ -100,6 +103,19 @@ func (sc *scope) knownBefore(b *binding, compile func()) bool {
 }
 
 func (k *seek) scan(yield func(*record) bool) {
+	if l, single := k.lookUp(); single {
+		if v := l.operand.eval(); v != k.sought {
+			k.sought, k.found = v, nil
+			k.rows.scan(before(v), after(v), false, func(r *record) bool {
+				k.found = r
+				return false
+			})
+		}
+		if k.found != nil {
+			yield(k.found)
+		}
+		return
+	}
 	from, to := after(), before()
 	for _, limits := range k.branches {
 		if slices.ContainsFunc(limits, func(l limit) bool { return l.guard != nil && l.guard() != yes }) {
@@ -113,6 +129,18 @@ func (k *seek) scan(yield func(*record) bool) {
 		}
 	}
 	k.rows.scan(from, to, k.descending, yield)
+}
+
+// lookUp returns the limit that names one row of a table with a key of one column.
+func (k *seek) lookUp() (*limit, bool) {
+	if len(k.branches) == 1 && k.table.unique && len(k.table.key) == 1 {
+		for i, l := range k.branches[0] {
+			if l.outcome == [3]bool{false, true, false} {
+				return &k.branches[0][i], true
+			}
+		}
+	}
+	return nil, false
 }
 
 // edge returns the lower (-1) or the upper (1) end of a branch's range.

@@ -45,7 +45,7 @@ type table struct {
 	key    []int
 	unique bool
 	rows   *tree
-	// prepared, when set, supplies the rows instead.
+	// prepared, when set, holds read-only rows that come before the others.
 	prepared rowSet
 	frozen   *tree
 }
@@ -103,7 +103,9 @@ func (t *tree) scan(from, to *record, descending bool, yield func(*record) bool)
 
 func everyRow(rows rowSet) (all []*record) {
 	rows.scan(before(), after(), false, func(r *record) bool {
-		all = append(all, r)
+		kept := *r
+		kept.values = slices.Clone(r.values)
+		all = append(all, &kept)
 		return true
 	})
 	return all
@@ -111,11 +113,11 @@ func everyRow(rows rowSet) (all []*record) {
 
 // committed returns the rows as they are now, unaffected by later writes.
 func (t *table) committed() rowSet {
-	if t.prepared != nil {
-		return t.prepared
-	}
 	if t.frozen == nil {
 		t.frozen = t.rows.clone()
+	}
+	if t.prepared != nil {
+		return layers{t.prepared, t.frozen}
 	}
 	return t.frozen
 }
