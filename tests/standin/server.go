@@ -65,6 +65,8 @@ type Server struct {
 	logins               map[string]*login
 	sessions             map[*session]bool
 	restores             []restore
+	jobs                 map[string]*agentJob
+	pretended            map[string]any
 	faults               []*armedFault
 	parsed               map[string]*ast.Script
 	lastID               int

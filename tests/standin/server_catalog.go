@@ -30,7 +30,7 @@ func databaseRow(db *Database) []any {
 		wait = "REPLICATION"
 	}
 	return []any{
-		db.Name, db.id, db.created, map[string]int{"RESTORING": 1, "OFFLINE": 6}[db.state], db.state, db.cdc, wait, "FULL",
+		db.Name, db.id, db.created, map[string]int{"RESTORING": 1, "OFFLINE": 6}[db.state], db.state, db.cdc, db.Server.report("log_reuse_wait_desc", wait), "FULL",
 		db.allowSnapshot, false, false, collationName, db.family, when(db.group != uuid.Nil, db.group), when(db.group != uuid.Nil, db.guid),
 	}
 }
@@ -92,14 +92,14 @@ func init() {
 	addProperty("@@SERVERNAME", "sysname", func(s *session, _ []value) any { return s.server.name })
 	addProperty("@@VERSION", "nvarchar(300)", func(*session, []value) any { return "A stand-in for Microsoft SQL Server " + productVersion })
 	addProperty("SERVERPROPERTY", "sql_variant", func(s *session, a []value) any {
-		return map[string]any{
+		return s.server.report(a[0].Str, map[string]any{
 			"servername": s.server.name, "machinename": s.server.name, "edition": "Developer Edition (64-bit)", "engineedition": 3,
 			"productversion": productVersion, "productmajorversion": "16", "collation": collationName, "ishadrenabled": 1,
-		}[fold(a[0].Str)]
+		}[fold(a[0].Str)])
 	})
 	addProperty("DATABASEPROPERTYEX", "sql_variant", func(s *session, a []value) any {
 		if db := s.server.databases[fold(a[0].Str)]; db != nil {
-			return map[string]any{"status": db.state, "updateability": "READ_WRITE", "collation": collationName}[fold(a[1].Str)]
+			return map[string]any{"status": db.state, "updateability": s.server.report("updateability", "READ_WRITE"), "collation": collationName}[fold(a[1].Str)]
 		}
 		return nil
 	})
