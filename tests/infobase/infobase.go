@@ -40,8 +40,10 @@ type Base struct {
 	YearOffset int
 }
 
-// AddMetadata describes the workload's tables, which the database already has.
-func AddMetadata(ctx context.Context, db *sql.DB) error { return Standard().CreateMetadata(ctx, db) }
+// AddMetadata describes the tables that the workload has created. _YearOffset is one of those.
+func AddMetadata(ctx context.Context, db *sql.DB) error {
+	return Base{Objects: Standard().Objects, YearOffset: -1}.CreateMetadata(ctx, db)
+}
 
 // Column returns the field's name in SQL Server.
 func (f Field) Column() string {

@@ -57,7 +57,9 @@ func (s *session) parse(text string) []ast.Statement {
 	script := s.server.parsed[text]
 	if script == nil {
 		var err error
-		if script, err = parser.Parse(context.Background(), strings.NewReader(text)); err != nil {
+		// SQL Server takes a Unicode constant as a password, and the parser does not.
+		plain := strings.Replace(text, "] WITH PASSWORD = N'", "] WITH PASSWORD = '", 1)
+		if script, err = parser.Parse(context.Background(), strings.NewReader(plain)); err != nil {
 			fail(102, "Incorrect syntax: %s.", err)
 		}
 		if len(s.server.parsed) > logSize {
