@@ -24,6 +24,8 @@ type encoder struct {
 
 	buf  []byte
 	ends []int
+	// lastSize is the size of the previous batch, and the best guess at the next.
+	lastSize int
 	// tail ends every event of the batch.
 	tail []byte
 }
@@ -46,20 +48,20 @@ func newEncoder(format Format, database string, name mssql.Name, epoch uint16, c
 
 // begin starts a batch, and drops an unfinished one.
 func (e *encoder) begin() {
-	e.buf, e.ends = e.buf[:0], e.ends[:0]
+	e.buf, e.ends = make([]byte, 0, e.lastSize+e.lastSize/16), e.ends[:0]
 	e.tail = fmt.Appendf(e.tail[:0], `","ts_ms":%d}`, time.Now().UnixMilli())
 }
 
 func (e *encoder) full() bool { return len(e.buf) >= maxBatchBytes }
 
-// finish hands the batch's buffer over, and guesses that the next one will be as large.
+// finish hands the batch's buffer over.
 func (e *encoder) finish() [][]byte {
 	events := make([][]byte, len(e.ends))
 	start := 0
 	for i, end := range e.ends {
 		events[i], start = e.buf[start:end:end], end
 	}
-	e.buf = make([]byte, 0, len(e.buf)+len(e.buf)/16)
+	e.buf, e.lastSize = nil, len(e.buf)
 	return events
 }
 

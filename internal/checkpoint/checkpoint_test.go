@@ -112,6 +112,14 @@ func TestARewindGoesBackOneToTwoMargins(t *testing.T) {
 	}
 }
 
+func TestARewindPastAResyncRepeatsIt(t *testing.T) {
+	state := State{Progress: Progress{Tables: at(1)}}
+	state.Age(time.Second, time.Hour)
+	state.Tables = Tables{"dbo.t": {Snapshot: Snapshot{Phase: Done, Run: 5, Sweep: true}}}
+	state.Rewind()
+	assert.True(t, state.Tables["dbo.t"].Resync)
+}
+
 func TestOnlyALocalProcessThatIsGoneCountsAsExited(t *testing.T) {
 	host, err := os.Hostname()
 	require.NoError(t, err)

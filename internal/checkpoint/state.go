@@ -123,7 +123,9 @@ func (s *State) Rewind() {
 	for name, older := range s.Older {
 		now := s.Tables[name]
 		older.HadRows, older.Held = now.HadRows, now.Held
-		older.Resync, older.AllowEmpty = older.Resync || now.Resync, now.AllowEmpty
+		// A resync within the margin may be lost too, and reading changes again would not repeat it.
+		resynced := now.Snapshot.Sweep && now.Snapshot.Run != older.Snapshot.Run
+		older.Resync, older.AllowEmpty = older.Resync || now.Resync || resynced, now.AllowEmpty
 		s.Tables = s.Tables.With(name, older)
 	}
 	s.Newer, s.NewerAge = s.Older, 0

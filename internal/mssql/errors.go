@@ -1,9 +1,9 @@
 package mssql
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
+	"strings"
 
 	driver "github.com/microsoft/go-mssqldb"
 )
@@ -30,7 +30,7 @@ const (
 
 var classes = map[int32]Class{
 	207: Missing, 208: Missing, 22901: Missing,
-	229: Denied, 230: Denied, 262: Denied, 297: Denied, 300: Denied, 916: Denied, 22902: Denied, 22904: Denied,
+	229: Denied, 230: Denied, 262: Denied, 297: Denied, 300: Denied, 916: Denied, 15247: Denied, 22902: Denied, 22904: Denied,
 	18452: Login, 18456: Login, 18470: Login, 18486: Login, 18487: Login, 18488: Login,
 	4060: NoDatabase,
 	1205: Busy, 1222: Busy,
@@ -51,15 +51,20 @@ func Number(err error) int32 {
 
 // Classify returns the class of an error that is not nil.
 func Classify(err error) Class {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	if untrusted(err) {
 		return Login
 	}
 	return classes[Number(err)]
 }
 
+// untrusted goes by Go's own wording, since the driver passes a failed handshake on as text.
+func untrusted(err error) bool {
+	return Number(err) == 0 && strings.Contains(err.Error(), "failed to verify certificate")
+}
+
 // Explain adds the usual fix to an error that has one.
 func Explain(err error) error {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	if untrusted(err) {
 		return fmt.Errorf("%w; name the server's CA with certificate=FILE in the connection string, or set TrustServerCertificate=true", err)
 	}
 	switch Classify(err) {
