@@ -53,3 +53,22 @@ tasks:
           VERSION={{.VERSION}} ARCH={{base .ITEM}} go tool -modfile=tools/nfpm/go.mod nfpm package --config deploy/package/nfpm.yaml --packager deb --target dist
           {{- end}}
       - go run ./tools/archive -checksums -out dist
+
+  test:debezium:
+    desc: Test against real Kafka, Debezium and PostgreSQL (needs Java, Maven and PostgreSQL)
+    cmds:
+      - sh tests/debezium/install.sh
+      - go vet -tags debezium ./tests/debezium
+      - go test -tags debezium -count=1 -timeout 15m -v ./tests/debezium {{.CLI_ARGS}}
+
+  lint:compose:
+    desc: Check the compose files (needs Docker Compose 2, and no Docker engine)
+    env: {CLICKHOUSE_PASSWORD: x, APDEX_HTTP_PASSWORD: x, ORDERS_MSSQL_DSN: x, PAYMENTS_DB_HOST: x, PAYMENTS_DB_NAME: x, PAYMENTS_DB_USER: x, PAYMENTS_DB_PASSWORD: x}
+    cmds:
+      - for: [single, production]
+        cmd: '{{.COMPOSE | default "docker compose"}} -f deploy/compose/{{.ITEM}}.yaml config --quiet'
+
+  bench:
+    desc: 'Measure against the classic pipeline and the bare drivers: task bench -- -help'
+    cmds:
+      - go run ./tests/bench {{.CLI_ARGS}}

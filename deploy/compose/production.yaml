@@ -58,15 +58,14 @@ x-brokers: &brokers kafka-1:9092,kafka-2:9092,kafka-3:9092
 x-apdex-stream: &apdex-stream
   build: ../..
   restart: unless-stopped
-  command: [streams, --settings, /config.yaml, /pipelines]
   environment:
     # Every process lists the replicas in the same order, so that all write to the same one.
     CLICKHOUSE_DSN: clickhouse://apdex:${CLICKHOUSE_PASSWORD}@clickhouse-1:9000,clickhouse-2:9000/apdex
     PAYMENTS_KAFKA_BROKERS: *brokers
     APDEX_HTTP_PASSWORD: ${APDEX_HTTP_PASSWORD:?choose a password for the page}
   volumes:
-    - ./production.config.yaml:/config.yaml:ro
-    - ../../pipelines/payments.yaml:/pipelines/payments.yaml:ro
+    - ./production.config.yaml:/etc/apdex-stream/config.yaml:ro
+    - ../../pipelines/payments.yaml:/etc/apdex-stream/pipelines/payments.yaml:ro
   depends_on:
     clickhouse-1: {condition: service_healthy}
     clickhouse-2: {condition: service_healthy}

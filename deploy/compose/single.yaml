@@ -24,14 +24,13 @@ services:
   apdex-stream:
     build: ../..
     restart: unless-stopped
-    command: [streams, /pipelines]
     environment:
       CLICKHOUSE_DSN: clickhouse://apdex:${CLICKHOUSE_PASSWORD}@clickhouse:9000/apdex
       ORDERS_MSSQL_DSN: ${ORDERS_MSSQL_DSN:?set the address of the infobase, as sqlserver://user:password@host?database=name}
       APDEX_HTTP_ADDRESS: 0.0.0.0:4195
       APDEX_HTTP_PASSWORD: ${APDEX_HTTP_PASSWORD:?choose a password for the page}
     ports: ['127.0.0.1:4195:4195']
-    volumes: ['../../pipelines/orders.yaml:/pipelines/orders.yaml:ro']
+    volumes: ['../../pipelines/orders.yaml:/etc/apdex-stream/pipelines/orders.yaml:ro']
     depends_on:
       clickhouse: {condition: service_healthy}
 
