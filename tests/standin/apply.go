@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/tests/standin/sqlval"
 )
 
@@ -23,29 +24,33 @@ type Change struct {
 }
 
 // Apply commits changes in one transaction. On the stand-in it goes past the wire, so it is fast,
-// is not counted in Statements, and meets no fault.
-func (s *Source) Apply(changes ...Change) {
+// is not counted in Statements, and meets no fault. Only there is the commit's LSN known.
+func (s *Source) Apply(changes ...Change) (commit change.LSN) {
 	s.t.Helper()
-	apply := s.applyAsSQL
+	var err error
 	if s.db != nil {
-		apply = s.db.apply
+		commit, err = s.db.apply(changes)
+	} else {
+		err = s.applyAsSQL(changes)
 	}
-	if err := apply(changes); err != nil {
+	if err != nil {
 		s.t.Fatalf("write to the source: %v", err)
 	}
+	return commit
 }
 
-func (db *Database) apply(changes []Change) error {
+func (db *Database) apply(changes []Change) (change.LSN, error) {
 	db.Server.mu.Lock()
 	defer db.Server.mu.Unlock()
 	s := &session{server: db.Server, db: db}
-	return attempt(func() {
+	err := attempt(func() {
 		s.atomically(db, func() {
 			for _, c := range changes {
 				s.apply(db.mustTable(parseName(c.Table)), c)
 			}
 		})
 	})
+	return lsnOf(db.lastRecord), err
 }
 
 func (s *session) apply(t *table, c Change) {

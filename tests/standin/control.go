@@ -70,10 +70,12 @@ func (db *Database) CleanUp(low change.LSN) {
 	db.Server.locked(func() { db.cleanUp(low, func(instance) bool { return true }) })
 }
 
-// CleanUpAll removes every change captured so far.
+// CleanUpAll removes every change committed so far, before any reader has seen those that were
+// not yet captured.
 func (db *Database) CleanUpAll() {
 	db.Server.locked(func() {
 		db.appendDummy()
+		db.capture(len(db.uncaptured))
 		db.cleanUp(db.maxLSN(), func(instance) bool { return true })
 	})
 }

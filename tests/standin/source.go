@@ -19,6 +19,9 @@ import (
 // sqlserver:// URL of a sysadmin, on a server whose Agent runs.
 const RealServerVariable = "APDEX_TEST_MSSQL_DSN"
 
+// Real reports whether New uses a real server.
+func Real() bool { return os.Getenv(RealServerVariable) != "" }
+
 // T is the part of testing.TB that a Source needs, so that the demo can have one too.
 type T interface {
 	Helper()

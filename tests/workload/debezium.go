@@ -52,11 +52,10 @@ func lsn(record uint64) string {
 
 // events renders a transaction. A change of key is a delete and a create with one change_lsn.
 func (w *Workload) events(changes []standin.Change) (events []Event) {
-	commit := w.logRecord + uint64(len(changes)) + 1
 	for _, c := range changes {
 		w.logRecord++
 		emit := func(op string, serial int, before, after []any) {
-			from := origin{Snapshot: "false", ChangeLSN: lsn(w.logRecord), CommitLSN: lsn(commit), Serial: serial}
+			from := origin{Snapshot: "false", ChangeLSN: lsn(w.logRecord), CommitLSN: w.lastCommit, Serial: serial}
 			event := w.event(op, from, standin.Change{Shape: c.Shape, Before: before, After: after})
 			if events = append(events, event); op == "d" {
 				events = append(events, Event{Topic: event.Topic, Key: event.Key})
@@ -74,7 +73,7 @@ func (w *Workload) events(changes []standin.Change) (events []Event) {
 			emit("c", 1, nil, c.After)
 		}
 	}
-	w.logRecord = commit
+	w.logRecord++
 	return events
 }
 
@@ -83,7 +82,7 @@ func (w *Workload) Snapshot() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var events []Event
-	from := origin{Snapshot: "true", CommitLSN: lsn(w.logRecord)}
+	from := origin{Snapshot: "true", CommitLSN: w.lastCommit}
 	for _, o := range w.operations {
 		events = append(events, w.event("r", from, standin.Change{Shape: operationShape, After: o.row()}))
 	}

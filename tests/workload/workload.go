@@ -1,7 +1,7 @@
 // Package workload plays a 1C infobase: it writes measurements and catalogs as 1C does, from a
 // seed, and remembers what the tables must hold.
 //
-// It shares no code with the product, so that its figures are an independent check.
+// It uses none of the product's conversions or formulas, so that its figures are an independent check.
 package workload
 
 import (
@@ -39,8 +39,6 @@ type Workload struct {
 	random  *rand.Rand
 	habits  []habit
 	version string
-	// logRecord numbers the LSNs of Debezium's events.
-	logRecord uint64
 	state
 }
 
@@ -51,6 +49,9 @@ type state struct {
 	operations   []Operation
 	// suffix ends the name of the register's table.
 	suffix string
+	// logRecord and lastCommit give Debezium's events their LSNs.
+	logRecord  uint64
+	lastCommit string
 }
 
 // New creates and captures the tables, and fills the catalog. With no source, changes only go to
@@ -87,8 +88,12 @@ func (w *Workload) commit(changes ...standin.Change) {
 	if len(changes) == 0 {
 		return
 	}
+	w.lastCommit = lsn(w.logRecord + uint64(len(changes)) + 1)
 	if w.source != nil {
-		w.source.Apply(changes...)
+		// Events carry the source's own LSN where it is known, so that they can be mixed with reads of it.
+		if commit := w.source.Apply(changes...); !commit.IsZero() {
+			w.lastCommit = commit.String()
+		}
 	}
 	if w.options.Sink != nil {
 		w.options.Sink(w.events(changes))
@@ -217,16 +222,15 @@ func (w *Workload) Register() string {
 
 // Backup is the infobase at one moment.
 type Backup struct {
-	state     state
-	logRecord uint64
-	database  *standin.Backup
+	state    state
+	database *standin.Backup
 }
 
 // Backup backs up the source, and the workload's own memory of it.
 func (w *Workload) Backup() Backup {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	b := Backup{state: w.clone(), logRecord: w.logRecord}
+	b := Backup{state: w.clone()}
 	if w.source != nil {
 		b.database = w.source.Control().Backup()
 	}
@@ -237,12 +241,13 @@ func (w *Workload) Backup() Backup {
 func (w *Workload) Restore(b Backup) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.state, w.logRecord = b.state.clone(), b.logRecord
+	w.state = b.state.clone()
 	if w.source != nil {
 		w.source.Control().Restore(b.database)
 	}
 }
 
 func (s state) clone() state {
-	return state{slices.Clone(s.measurements), maps.Clone(s.positions), slices.Clone(s.operations), s.suffix}
+	s.measurements, s.positions, s.operations = slices.Clone(s.measurements), maps.Clone(s.positions), slices.Clone(s.operations)
+	return s
 }
