@@ -17,6 +17,20 @@ tasks:
     cmds:
       - go build -ldflags '-X main.release={{.VERSION}}' -o bin/apdex-stream{{exeExt}} ./cmd/apdex-stream
 
+  demo:
+    desc: Run pipelines/orders.yaml against an invented 1C infobase, until Ctrl-C
+    deps: [build]
+    interactive: true
+    cmds:
+      # Built and not run by go run, which reports Ctrl-C as a failure.
+      - go build -o bin/demo{{exeExt}} ./tests/demo
+      - bin/demo{{exeExt}} -binary bin/apdex-stream{{exeExt}} {{.CLI_ARGS}}
+
+  faults:
+    desc: 'Strike each route with 300 seeded faults: task faults -- -seed 2'
+    cmds:
+      - go test ./tests/e2e -count=1 -v -timeout 3h -run '^TestFaultsOn' -faults 300 {{.CLI_ARGS}}
+
   test:
     desc: Run all tests
     cmds:
