@@ -1,0 +1,91 @@
+package report
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
+)
+
+var now = time.Date(2026, time.March, 10, 12, 0, 0, 0, time.UTC)
+
+func TestOptionsThatMakeNoSenseAreRefusedWithTheFix(t *testing.T) {
+	for message, options := range map[string]Options{
+		`--from "01.03.2026": use a date`:        {From: "01.03.2026"},
+		`--baseline-to "2026-02-30"`:             {BaselineTo: "2026-02-30"},
+		`--by "week": use domain`:                {By: []string{"user,week"}},
+		"only one of 5m, hour and day":           {By: []string{"hour", "day"}},
+		"use current or historical":              {Targets: "old"},
+		"cannot be negative":                     {Limit: -1},
+		"needs --config-version":                 {BaselineVersions: []string{"1"}},
+		"cannot be grouped by time":              {BaselineFrom: "7d", By: []string{"day"}},
+		"--sla needs --from":                     {SLA: "good"},
+		"cannot be combined with a baseline":     {SLA: "good", BaselineFrom: "7d"},
+		`--sla "85": use a score`:                {SLA: "85"},
+		`--sla "NaN"`:                            {SLA: "NaN"},
+		"apply to --sla":                         {Hours: "9-18"},
+		`--interval "user"`:                      {SLA: "good", Interval: "user"},
+		`--hours "9-25"`:                         {SLA: "good", Hours: "9-25"},
+		"cuts through an interval":               {SLA: "good", Hours: "09:30-18:00"},
+		`--days "пн-пт": use names and ranges`:   {SLA: "good", Days: "пн-пт"},
+		"takes its step of time from --interval": {SLA: "good", From: "7d", By: []string{"hour"}},
+	} {
+		_, err := Parse(options, now)
+		require.ErrorContains(t, err, message)
+	}
+}
+
+func TestADateStartsAtMidnightInTheDomainsZone(t *testing.T) {
+	for _, c := range []struct{ text, zone, want string }{
+		{"2026-03-01", "Europe/Moscow", "2026-02-28T21:00:00Z"},
+		{"2026-03-01 09:30", "Europe/Moscow", "2026-03-01T06:30:00Z"},
+		{"2026-03-01T00:00:00.5+05:00", "Europe/Moscow", "2026-02-28T19:00:00.5Z"},
+		{"36h", "Europe/Moscow", "2026-03-09T00:00:00Z"},
+		{"2026-09-06", "America/Santiago", "2026-09-06T04:00:00Z"}, // its clocks skip this midnight
+	} {
+		zone, err := time.LoadLocation(c.zone)
+		require.NoError(t, err)
+		require.Equal(t, c.want, parseBound(c.text, now)(zone).UTC().Format(time.RFC3339Nano), c.text)
+	}
+	same, err := parseSpan("--", "2026-03-01", "2026-03-01", now)
+	require.NoError(t, err)
+	_, err = same.in(time.UTC)
+	require.ErrorContains(t, err, "give the next day as --to")
+}
+
+func printed(t *testing.T, format Format, names ...string) string {
+	request, err := Parse(Options{By: []string{"user"}}, now)
+	require.NoError(t, err)
+	var scores []apdex.Score
+	for i, name := range names {
+		scores = append(scores, apdex.Score{
+			Group: apdex.Group{Domain: "d", User: name}, Count: int64(5 + 1000*i), SmallSample: i == 0,
+			Apdex: 0.9, Level: "good", ErrorRate: 0.125, P50Seconds: new(1.5),
+		})
+	}
+	var out strings.Builder
+	require.NoError(t, format(&out, tabulate(scores, 0, request.scoreColumns())))
+	return out.String()
+}
+
+func TestCSVSuitsRussianExcelAndNamesStayText(t *testing.T) {
+	lines := strings.Split(printed(t, writeCSV, "Иванов", "=1+1", " @x", "-", `a;"b"`, "2.5.1", "2.5.17.103"), "\r\n")
+	require.Regexp(t, "^\uFEFFdomain;user;count;", lines[0])
+	require.Equal(t, "d;Иванов;5;0;0;0;0,900;good;true;0,0;0;0,125;0,000;1,500;;;", lines[1])
+	for i, want := range []string{"'=1+1", "' @x", "'-", `"a;""b"""`, "'2.5.1", "2.5.17.103"} {
+		require.True(t, strings.HasPrefix(lines[i+2], "d;"+want+";"), lines[i+2])
+	}
+}
+
+func TestTheTableLinesUpMarksSmallSamplesAndDropsControlCharacters(t *testing.T) {
+	require.Equal(t, ""+
+		"DOMAIN  USER    COUNT  APDEX  LEVEL  HARM  ERRORS    P50  P95      P99\n"+
+		"d       Иванов      5  0.900* good    0.0  12.50%  1.500  no data  no data\n"+
+		"d       a [2Jb   1005  0.900  good    0.0  12.50%  1.500  no data  no data\n"+
+		"\n* fewer than 100 measurements\n",
+		printed(t, writeText, "Иванов", "a\x1b[2Jb"))
+	require.Equal(t, "no data\n", printed(t, writeText))
+}

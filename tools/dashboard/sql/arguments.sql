@@ -1,0 +1,2 @@
+since = $__fromTime, until = $__toTime, targets = ${targets:sqlstring},
+    filter = map('domain', [${domain:sqlstring}], 'operation', [${operation:sqlstring}]){{- "" -}}

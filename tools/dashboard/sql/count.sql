@@ -1,0 +1,3 @@
+SELECT count
+FROM apdex(group_by = [],
+    {{template "arguments.sql"}})

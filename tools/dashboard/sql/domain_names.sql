@@ -1,0 +1,1 @@
+SELECT domain FROM domains WHERE NOT retired ORDER BY domain

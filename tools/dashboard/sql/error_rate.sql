@@ -1,0 +1,3 @@
+SELECT error_rate
+FROM apdex(group_by = [],
+    {{template "arguments.sql"}})

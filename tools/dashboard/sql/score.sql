@@ -1,0 +1,3 @@
+SELECT apdex
+FROM apdex(group_by = [],
+    {{template "arguments.sql"}})

@@ -1,0 +1,4 @@
+SELECT time, apdex
+FROM apdex(group_by = {{template "step.sql"}},
+    {{template "arguments.sql"}})
+ORDER BY time
