@@ -10,4 +10,19 @@ type Config struct {
 	DSN string `yaml:"dsn"`
 	// Cluster, when set, makes new tables replicated and runs migrations ON CLUSTER.
 	Cluster string `yaml:"cluster"`
+
+	only string
+}
+
+// Servers returns a Config for each server that the address lists, in its order.
+func (c Config) Servers() []Config {
+	a, err := parseDSN(c.DSN)
+	if err != nil || a.dir != "" {
+		return []Config{c}
+	}
+	servers := make([]Config, len(a.options.Addr))
+	for i, server := range a.options.Addr {
+		servers[i] = Config{DSN: c.DSN, Cluster: c.Cluster, only: server}
+	}
+	return servers
 }

@@ -47,6 +47,9 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	if a.dir != "" {
 		return openLocal(ctx, a, config.Cluster)
 	}
+	if config.only != "" {
+		a.options.Addr = []string{config.only}
+	}
 	var failures []error
 	for _, server := range a.options.Addr {
 		options := *a.options

@@ -6,6 +6,7 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/io"
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
 
+	_ "github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 	_ "github.com/apdex-stream/apdex-stream/plugins/debeziumtosign"
 	_ "github.com/apdex-stream/apdex-stream/plugins/kafka"
 	_ "github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
@@ -38,6 +39,9 @@ type Sweep struct {
 	// SourceTime is the source's clock when the snapshot began.
 	SourceTime time.Time
 }
+
+// ErrNotOwned is a Store's answer when the table may hold rows that did not come from this source table.
+var ErrNotOwned = errors.New("the pipeline does not own the table")
 
 // Store is the output, as the input sees it.
 type Store interface {

@@ -2,6 +2,8 @@ package mssqlcdc
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -30,5 +32,9 @@ func (d downstream) Sweep(ctx context.Context, table mssql.Name, at change.Posit
 	if store == nil {
 		return 0, cdc.ErrCannotSweep
 	}
-	return store.Sweep(ctx, host.Sweep{Source: table.Table, Position: at, SourceTime: began})
+	removed, err := store.Sweep(ctx, host.Sweep{Source: table.Table, Position: at, SourceTime: began})
+	if errors.Is(err, host.ErrNotOwned) {
+		err = fmt.Errorf("%w: %w", cdc.ErrCannotSweep, err)
+	}
+	return removed, err
 }

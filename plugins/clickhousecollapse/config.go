@@ -1,0 +1,169 @@
+// Package clickhousecollapse is the clickhouse_collapse output.
+package clickhousecollapse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/schema"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+// Name is the output's name in YAML.
+const Name = "clickhouse_collapse"
+
+const (
+	fieldMigrations    = "migrations"
+	fieldTable         = "table"
+	fieldOwnsTable     = "owns_table"
+	fieldMaxFailures   = "max_consecutive_failures"
+	fieldReplicaMargin = "replica_margin"
+	fieldMaxInFlight   = "max_in_flight"
+	fieldBatching      = "batching"
+
+	defaultBatchCount  = 5000
+	defaultBatchPeriod = "100ms"
+	oneDestination     = "set either migrations: apdex, or table: NAME for a table of your own"
+)
+
+// Spec describes the output.
+func Spec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Stable().
+		Categories("Services").
+		Summary("Keeps a ClickHouse CollapsingMergeTree table equal to its source, however often and in whatever order changes are delivered.").
+		Description(`A message is one row: a JSON object in the table's column names, with the metadata `+"`sign` and `version` that `debezium_to_sign`"+` sets. The table's sorting key identifies a row. The address is `+"`clickhouse.dsn`"+` in config.yaml.
+
+A batch is appended to the log `+"`<table>_changes`"+`, which the output creates. Then its keys are settled: the table gets the difference between each key's newest change and what it holds. Only then is the batch acknowledged. A change may be delivered again for 14 days, the life of the log, and `+"`sum(sign)` is exact without `FINAL`"+`.
+
+Nothing is clamped, rounded or defaulted silently. A row with an unknown field, a value that its column cannot hold, or no value for a column that has no `+"`DEFAULT`"+` goes to the table `+"`dead_letters`"+`, as does one that a processor failed on or that has lost its metadata. The rest of its batch is stored. A dead letter holds the event as the input gave it, before any masking. A -1 row needs only its key.
+
+While ClickHouse is down, full or busy, the output waits and acknowledges nothing. An error that waiting cannot cure, such as a wrong password or a missing table, stops the pipeline.`).
+		Fields(
+			service.NewStringEnumField(fieldMigrations, string(schema.Apdex)).
+				Description("Create and upgrade the product's own tables. Each row goes to the table in its `table` metadata, which `onec_apdex` sets.").
+				Optional(),
+			service.NewStringField(fieldTable).
+				Description("A CollapsingMergeTree table of your own, in the address's database, that takes every row. It must exist, and be partitioned only by columns of its sorting key. Columns may be added while the pipeline runs.").
+				Example("payments").Optional(),
+			service.NewBoolField(fieldOwnsTable).
+				Description("Every row of `table` comes from this pipeline, and from one source table. Only then may a new snapshot after a gap remove the rows that it did not see.").
+				Default(false),
+			service.NewIntField(fieldMaxFailures).
+				Description("Stop the pipeline when this many rows of one source table fail with no insert stored between them: the fault is then in the pipeline or the table, not in the rows. The batch that reaches the number is not acknowledged and makes no dead letters. 0 never stops.").
+				LintRule(`root = if this < 0 { ["must be 0 or more"] }`).
+				Default(1000).Advanced(),
+			service.NewDurationField(fieldReplicaMargin).
+				Description("How far a replica may be behind when the output moves to it. Keys logged from this long before the move are settled again until this long after it, and once more when the replica has caught up.").
+				Default("10m").Advanced(),
+			service.NewIntField(fieldMaxInFlight).
+				Description("How many batches may be on their way. Those logged while one settles are settled together.").
+				LintRule(`root = if this < 1 { ["must be 1 or more"] }`).
+				Default(3).Advanced(),
+			service.NewBatchPolicyField(fieldBatching).
+				Description("When to write. With no `count`, `byte_size` or `check`, that is at 5,000 rows. There is always a `period`: 100ms unless you set one."),
+		).
+		LintRule(`root = if (this.migrations.or("") == "") == (this.table.or("") == "") { ["`+oneDestination+`"] }`).
+		Example("APDEX", "Store what `onec_apdex` makes.", `
+output:
+  clickhouse_collapse:
+    migrations: apdex
+`).
+		Example("A table of your own", "Mirror any source table.", `
+pipeline:
+  processors:
+    - debezium_to_sign: {}
+output:
+  clickhouse_collapse:
+    table: payments
+    owns_table: true
+`)
+}
+
+// Config is the output's configuration.
+type Config struct {
+	// Table is the user's own, or empty when rows name theirs.
+	Table string
+
+	migrations    schema.Set
+	ownsTable     bool
+	maxFailures   int
+	maxInFlight   int
+	replicaMargin time.Duration
+	batching      service.BatchPolicy
+}
+
+// ConfigFromParsed reads a configuration that was parsed by Spec.
+func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
+	var (
+		c          Config
+		migrations string
+		errs       [7]error
+	)
+	if conf.Contains(fieldMigrations) {
+		migrations, errs[0] = conf.FieldString(fieldMigrations)
+	}
+	if conf.Contains(fieldTable) {
+		c.Table, errs[1] = conf.FieldString(fieldTable)
+	}
+	c.ownsTable, errs[2] = conf.FieldBool(fieldOwnsTable)
+	c.maxFailures, errs[3] = conf.FieldInt(fieldMaxFailures)
+	c.maxInFlight, errs[4] = conf.FieldInt(fieldMaxInFlight)
+	c.replicaMargin, errs[5] = conf.FieldDuration(fieldReplicaMargin)
+	c.batching, errs[6] = conf.FieldBatchPolicy(fieldBatching)
+	switch err := errors.Join(errs[:]...); {
+	case err != nil:
+		return c, err
+	case (migrations == "") == (c.Table == ""):
+		return c, errors.New(oneDestination)
+	case c.replicaMargin < time.Second:
+		return c, errors.New(fieldReplicaMargin + " must be 1s or more")
+	}
+	c.migrations = cmp.Or(schema.Set(migrations), schema.Core)
+	if c.batching.Count == 0 && c.batching.ByteSize == 0 && c.batching.Check == "" {
+		c.batching.Count = defaultBatchCount
+	}
+	// With no period, the last rows of a file or of a burst would wait for ever.
+	if period, err := time.ParseDuration(cmp.Or(c.batching.Period, "0s")); err == nil && period <= 0 {
+		c.batching.Period = defaultBatchPeriod
+	}
+	return c, nil
+}
+
+// prepare creates the tables, and lets the processors do their part.
+func (c Config) prepare(ctx context.Context, db *clickhouse.DB, pipeline *host.Pipeline) error {
+	if err := schema.Migrate(ctx, db, c.migrations); err != nil {
+		return err
+	}
+	return runTasks(ctx, pipeline)
+}
+
+func runTasks(ctx context.Context, pipeline *host.Pipeline) error {
+	for _, task := range pipeline.Tasks() {
+		if err := task(ctx, pipeline.ClickHouse); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// destination returns the pipeline's domain, and the tables that it is known to write.
+func (c Config) destination(pipeline *host.Pipeline) (domain string, tables []string) {
+	for _, mapping := range pipeline.Mappings() {
+		domain = cmp.Or(domain, mapping.Domain)
+		for _, route := range mapping.Routes {
+			tables = append(tables, route.Table)
+		}
+	}
+	if c.Table != "" {
+		return domain, []string{c.Table}
+	}
+	slices.Sort(tables)
+	return domain, slices.Compact(tables)
+}

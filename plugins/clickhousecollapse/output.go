@@ -1,0 +1,159 @@
+package clickhousecollapse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/deadletter"
+	"github.com/apdex-stream/apdex-stream/internal/writer"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+const (
+	taskInterval    = time.Hour
+	warningInterval = 10 * time.Second
+)
+
+func init() {
+	service.MustRegisterBatchOutput(Name, Spec(),
+		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+			config, err := ConfigFromParsed(conf)
+			if err != nil {
+				return nil, service.BatchPolicy{}, 0, err
+			}
+			return newOutput(config, res), config.batching, config.maxInFlight, nil
+		})
+}
+
+type output struct {
+	config   Config
+	pipeline *host.Pipeline
+	domain   string
+	writer   *writer.Writer
+	streaks  streaks
+
+	// running ends with Close. Benthos's own contexts do not cover the background work.
+	running    context.Context
+	stop       context.CancelFunc
+	started    sync.Once
+	background sync.WaitGroup
+
+	log                          *service.Logger
+	retryWarning, letterWarning  throttle
+	stored, deadLetters, retries *service.MetricCounter
+}
+
+func newOutput(config Config, res *service.Resources) *output {
+	o := &output{
+		config: config, pipeline: host.Of(res), log: res.Logger(),
+		streaks:     streaks{limit: config.maxFailures, counts: map[string]int{}},
+		stored:      res.Metrics().NewCounter("apdex_stream_settled_rows_total", "domain"),
+		deadLetters: res.Metrics().NewCounter("apdex_stream_dead_letters_total", "domain"),
+		retries:     res.Metrics().NewCounter("apdex_stream_clickhouse_retries_total", "domain"),
+	}
+	o.running, o.stop = context.WithCancel(context.Background())
+	domain, tables := config.destination(o.pipeline)
+	o.domain, o.writer = domain, writer.New(writer.Config{
+		ClickHouse: o.pipeline.ClickHouse, Domain: domain, Tables: tables, ReplicaMargin: config.replicaMargin,
+		Prepare:  func(ctx context.Context, db *clickhouse.DB) error { return config.prepare(ctx, db, o.pipeline) },
+		OnServer: o.pipeline.SetReplica, OnRetry: o.retrying, Log: o.log,
+	})
+	o.pipeline.SetStore(o)
+	return o
+}
+
+func (o *output) Connect(ctx context.Context) error {
+	// A counter that first appears at 1 shows no increase to an alert.
+	for _, counter := range []*service.MetricCounter{o.stored, o.deadLetters, o.retries} {
+		counter.Incr(0, o.domain)
+	}
+	if err := o.writer.Connect(ctx); err != nil {
+		return o.fail(err)
+	}
+	o.started.Do(func() {
+		o.background.Go(func() { _ = o.fail(o.writer.Follow(o.running)) })
+		o.background.Go(o.repeatTasks)
+	})
+	return nil
+}
+
+func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) error {
+	// Batches behind the one that stopped the pipeline must not drain into dead_letters.
+	if err := o.pipeline.Err(); errors.Is(err, errStopped) {
+		return err
+	}
+	rows := o.config.rows(batch)
+	if err := o.writer.Write(ctx, rows); err != nil {
+		return o.fail(err)
+	}
+	if err := o.streaks.count(batch, rows); err != nil {
+		return o.fail(err)
+	}
+	failed := letters(batch, rows, o.pipeline.Name, o.domain)
+	o.stored.Incr(int64(len(rows)-len(failed)), o.domain)
+	if len(failed) == 0 {
+		return nil
+	}
+	return o.bury(ctx, failed)
+}
+
+func (o *output) bury(ctx context.Context, failed []deadletter.Letter) error {
+	added, err := o.writer.Bury(ctx, failed)
+	if err != nil {
+		return o.fail(err)
+	}
+	if o.deadLetters.Incr(int64(added), o.domain); o.letterWarning.allow() {
+		o.log.Warnf("%d of a batch's rows went to dead_letters (see `apdex-stream dead-letters list`); the first: %s", len(failed), failed[0].Reason)
+	}
+	return nil
+}
+
+var errStopped = errors.New(Name)
+
+// fail stops the pipeline, unless the error only says that it is stopping.
+func (o *output) fail(err error) error {
+	if !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
+		o.pipeline.Fail(fmt.Errorf("%w: %w", errStopped, err))
+	}
+	return err
+}
+
+func (o *output) retrying(err error) {
+	if o.retries.Incr(1, o.domain); o.retryWarning.allow() {
+		o.log.Warnf("waiting for ClickHouse: %v", err)
+	}
+}
+
+func (o *output) repeatTasks() {
+	for {
+		select {
+		case <-o.running.Done():
+			return
+		case <-time.After(taskInterval):
+		}
+		if err := runTasks(o.running, o.pipeline); err != nil && o.running.Err() == nil {
+			o.log.Warnf("hourly upkeep failed, and will be tried again: %v", err)
+		}
+	}
+}
+
+func (o *output) Close(context.Context) error {
+	o.stop()
+	o.background.Wait()
+	return o.writer.Close()
+}
+
+// throttle lets one warning through in each interval.
+type throttle struct{ next atomic.Int64 }
+
+func (t *throttle) allow() bool {
+	next, now := t.next.Load(), time.Now()
+	return now.UnixNano() >= next && t.next.CompareAndSwap(next, now.Add(warningInterval).UnixNano())
+}

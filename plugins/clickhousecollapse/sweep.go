@@ -1,0 +1,48 @@
+package clickhousecollapse
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/collapse"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+// Sweep implements host.Store.
+func (o *output) Sweep(ctx context.Context, s host.Sweep) (removed uint64, err error) {
+	if o.config.Table != "" && !o.config.ownsTable {
+		return 0, fmt.Errorf("%w %s; set %s: true if all its rows come from %s", host.ErrNotOwned, o.config.Table, fieldOwnsTable, s.Source)
+	}
+	if time.Since(s.SourceTime) > collapse.LogRetention {
+		return 0, fmt.Errorf("the snapshot of %s began on %s, and the log no longer holds all of it; take a new one",
+			s.Source, s.SourceTime.Format(time.DateOnly))
+	}
+	mappings := o.pipeline.Mappings()
+	if len(mappings) == 0 {
+		if o.config.Table == "" {
+			return 0, fmt.Errorf("%w: no processor says where the rows of %s go", host.ErrNotOwned, s.Source)
+		}
+		return o.writer.Sweep(ctx, o.config.Table, "", "1", s.Position)
+	}
+	for _, mapping := range mappings {
+		for _, route := range mapping.Routes {
+			if !strings.EqualFold(route.Source, s.Source) {
+				continue
+			}
+			condition := "1"
+			if route.KeepAge > 0 {
+				// A row on the very edge is kept.
+				condition = fmt.Sprintf("%s > toDateTime(%d)", clickhouse.Quote(route.KeepColumn), max(0, s.SourceTime.Add(-route.KeepAge).Unix()))
+			}
+			n, err := o.writer.Sweep(ctx, cmp.Or(o.config.Table, route.Table), mapping.Domain, condition, s.Position)
+			if removed += n; err != nil {
+				return removed, err
+			}
+		}
+	}
+	return removed, nil
+}

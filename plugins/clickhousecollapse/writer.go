@@ -1,0 +1,53 @@
+package clickhousecollapse
+
+import (
+	"context"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/deadletter"
+	"github.com/apdex-stream/apdex-stream/internal/writer"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+// Writer stores messages as the output would, for a command that runs beside the pipeline. It does
+// not retry, and is not safe for concurrent use.
+type Writer struct {
+	Config
+	pipeline *host.Pipeline
+	db       *clickhouse.DB
+	session  *writer.Session
+}
+
+// NewWriter returns a writer for a configuration that was parsed by Spec. The connection should
+// come from replica.Open, so that it shares the pipeline's lock.
+func NewWriter(conf *service.ParsedConfig, pipeline *host.Pipeline, db *clickhouse.DB) (*Writer, error) {
+	config, err := ConfigFromParsed(conf)
+	return &Writer{Config: config, pipeline: pipeline, db: db}, err
+}
+
+// Prepare creates the tables and runs the processors' tasks, once. Write calls it.
+func (w *Writer) Prepare(ctx context.Context) error {
+	if w.session != nil {
+		return nil
+	}
+	if err := w.prepare(ctx, w.db, w.pipeline); err != nil {
+		return err
+	}
+	w.session = writer.NewSession(w.db)
+	return nil
+}
+
+// Write logs and settles a batch. It returns the refused rows as letters, and does not store those.
+func (w *Writer) Write(ctx context.Context, batch service.MessageBatch) ([]deadletter.Letter, error) {
+	if err := w.Prepare(ctx); err != nil {
+		return nil, err
+	}
+	rows := w.rows(batch)
+	if err := w.session.Write(ctx, rows); err != nil {
+		return nil, err
+	}
+	domain, _ := w.destination(w.pipeline)
+	return letters(batch, rows, w.pipeline.Name, domain), nil
+}
