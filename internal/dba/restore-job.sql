@@ -22,10 +22,10 @@ IF DB_ID(@database) IS NULL
 -- The step starts in master, and names the database only in a variable: it may be offline, or a secondary.
 DECLARE @command nvarchar(max) = N'DECLARE @steps nvarchar(max) = N''' + REPLACE(@steps, N'''', N'''''') + N''';
 DECLARE @database sysname = N' + QUOTENAME(@database, N'''') + N';
-DECLARE @run nvarchar(300) = QUOTENAME(@database) + N''.sys.sp_executesql'';
+DECLARE @status int, @run nvarchar(300) = QUOTENAME(@database) + N''.sys.sp_executesql'';
 IF EXISTS (SELECT 1 FROM sys.databases WHERE name = @database AND state = 0 AND is_cdc_enabled = 1)
     AND DATABASEPROPERTYEX(@database, ''Updateability'') = N''READ_WRITE''
-    EXEC @run @steps;';
+    EXEC @status = @run @steps;';
 
 -- sa, under whatever name it has: the job must outlive the account of the person who made it.
 DECLARE @owner sysname = SUSER_SNAME(0x01);

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/schema"
 )
 
@@ -106,28 +107,17 @@ func (r *Report) Schema(ctx context.Context, db *clickhouse.DB, out Output) {
 }
 
 func (r *Report) tables(ctx context.Context, db *clickhouse.DB, out Output) {
-	fix := "create it, or name another in the pipeline file"
+	fix := "as above, or name another table in the pipeline file"
 	if out.Migrations != schema.Core {
-		fix = "undo the change; or, to have it created again, drop it and TRUNCATE TABLE schema_migrations, then run `apdex-stream resync`"
+		fix = "restore the table from a backup; or name a new database in CLICKHOUSE_DSN, which the pipeline fills from the source"
 	}
 	before := len(r.Findings)
 	for _, table := range out.Tables {
-		if err := checkTable(ctx, db, table); err != nil {
+		if err := collapse.Check(ctx, db, table); err != nil {
 			r.Add(Problem, "schema", err.Error(), fix)
 		}
 	}
 	if len(r.Findings) == before {
 		r.ok("schema", "up to date: %s", strings.Join(out.Tables, ", "))
 	}
-}
-
-func checkTable(ctx context.Context, db *clickhouse.DB, table string) error {
-	var engine string
-	if err := db.QueryRow(ctx, "SELECT any(engine) FROM system.tables WHERE database = currentDatabase() AND name = ?", table).Scan(&engine); err != nil {
-		return err
-	}
-	if !strings.Contains(engine, "Collapsing") {
-		return fmt.Errorf("there is no CollapsingMergeTree table %s", table)
-	}
-	return nil
 }

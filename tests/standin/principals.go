@@ -138,7 +138,8 @@ func init() {
 			fail(15025, "The server principal '%s' already exists.", n.Name.Value)
 		}
 		if l := s.server.addLogin(n.Name.Value); hasPassword {
-			l.password = s.evaluate(source.Password).Str
+			// Here alone the parser leaves doubled quotes as they are.
+			l.password = strings.ReplaceAll(s.evaluate(source.Password).Str, "''", "'")
 		}
 	})
 	addSimple(func(s *session, n *ast.DropLoginStatement) {
