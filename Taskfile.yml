@@ -86,3 +86,27 @@ tasks:
     desc: 'Measure against the classic pipeline and the bare drivers: task bench -- -help'
     cmds:
       - go run ./tests/bench {{.CLI_ARGS}}
+
+  test:browser:
+    desc: Check the page's types, and test it in Chromium
+    deps: [build]
+    dir: tests/browser
+    cmds:
+      - npm ci --no-audit --no-fund
+      - npm run check
+      - npm test
+
+  test:alerts:
+    desc: Test the alert rules; needs promtool
+    cmds:
+      - promtool test rules deploy/prometheus/alerts_test.yaml
+
+  dashboard:
+    desc: Write the Grafana dashboard from tools/dashboard
+    cmds:
+      - go run ./tools/dashboard > deploy/grafana/dashboards/apdex.json
+
+  bench:queries:
+    desc: Time the page's queries on ROWS measurements
+    cmds:
+      - go test ./tests/scoring -run '^$' -bench Queries -benchtime 5x -timeout 1h -rows {{.ROWS | default 50000000}}

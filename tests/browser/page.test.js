@@ -188,7 +188,7 @@ test('with a password set, the page asks for it and then works', async () => {
   try {
     for (const path of ['/', '/api/overview', '/assets/app.js']) assert.equal((await fetch(`${await guarded.address}${path}`)).status, 401);
     await visit('', (page) => page.locator('.tile', { hasText: 'no data' }).waitFor(),
-      { at: guarded, httpCredentials: { username: 'USERNAME', password: 'secret' } });
+      { at: guarded, httpCredentials: { username: 'admin', password: 'secret' } });
   } finally {
     await guarded.stop();
   }
