@@ -92,7 +92,7 @@ func (b *Infobase) readMetadata(ctx context.Context, db *sql.DB, tables []*table
 		}
 	}
 	names, err := readNames(ctx, db, descriptors)
-	if unreadable(err) {
+	if err != nil && unreadable(err) {
 		b.Notes = append(b.Notes, fmt.Sprintf("The table Config cannot be read (%v), so tables are not known by name.", err))
 	} else if err != nil {
 		return fmt.Errorf("reading Config: %w", err)
@@ -149,14 +149,14 @@ func readYearOffset(ctx context.Context, db *sql.DB) (int, error) {
 	var offset int
 	err := db.QueryRowContext(ctx, yearOffsetSQL).Scan(&offset)
 	switch {
+	case err == nil:
+		return offset, nil
 	case errors.Is(err, sql.ErrNoRows), mssql.Classify(err) == mssql.Missing:
 		return 0, nil
 	case mssql.Classify(err) == mssql.Denied:
 		return 0, errors.New("this login may not read the year offset: grant it SELECT on dbo._YearOffset")
-	case err != nil:
-		return 0, fmt.Errorf("reading _YearOffset: %w", err)
 	}
-	return offset, nil
+	return 0, fmt.Errorf("reading _YearOffset: %w", err)
 }
 
 // unreadable reports whether err is about one table, not about the connection.
