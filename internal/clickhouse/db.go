@@ -32,6 +32,7 @@ type DB struct {
 	// Address is the server: host:port as in the DSN, or local:DIR.
 	Address string
 
+	foreign bool
 	lease *engine.Lease
 	known map[string]bool
 	http  atomic.Pointer[http.Transport]
@@ -44,8 +45,25 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	return open(ctx, a, config.Cluster)
+}
+
+// OpenExisting is Open for a server that is not ours: it creates no database there, and uses
+// `default` when the address names none.
+func OpenExisting(ctx context.Context, config Config) (*DB, error) {
+	a, err := parseDSN(config.DSN)
+	if err != nil {
+		return nil, err
+	}
+	if a.foreign = true; !a.namesDatabase {
+		a.options.Auth.Database = "default"
+	}
+	return open(ctx, a, config.Cluster)
+}
+
+func open(ctx context.Context, a address, cluster string) (*DB, error) {
 	if a.dir != "" {
-		return openLocal(ctx, a, config.Cluster)
+		return openLocal(ctx, a, cluster)
 	}
 	if config.only != "" {
 		a.options.Addr = []string{config.only}
@@ -57,7 +75,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 		if options.Compression == nil && !isLoopback(server) {
 			options.Compression = &ch.Compression{Method: ch.CompressionLZ4}
 		}
-		db := &DB{Database: options.Auth.Database, Cluster: config.Cluster, Address: server}
+		db := &DB{Database: options.Auth.Database, Cluster: cluster, Address: server, foreign: a.foreign}
 		err := db.connect(ctx, options)
 		if err == nil {
 			return db, nil
@@ -92,7 +110,7 @@ func openLocal(ctx context.Context, a address, cluster string) (*DB, error) {
 		}
 		return new(net.Dialer).DialContext(ctx, "tcp", e.TCP())
 	}
-	db := &DB{Database: options.Auth.Database, Address: "local:" + a.dir, lease: lease}
+	db := &DB{Database: options.Auth.Database, Address: "local:" + a.dir, lease: lease, foreign: a.foreign}
 	if err := db.connect(ctx, options); err != nil {
 		return nil, errors.Join(fmt.Errorf("ClickHouse at %s: %w", db.Address, err), lease.Close())
 	}
@@ -109,7 +127,7 @@ func (db *DB) connect(ctx context.Context, options ch.Options) error {
 		return db.http.Load(), nil
 	}
 	err := db.dial(ctx, options)
-	if Code(err) != CodeUnknownDatabase {
+	if Code(err) != CodeUnknownDatabase || db.foreign {
 		return err
 	}
 	if err := db.create(ctx, options); err != nil {

@@ -26,6 +26,8 @@ type address struct {
 	scheme  string
 	dir     string
 	options *ch.Options
+	// namesDatabase is false when options has the default one. A foreign server gets none created.
+	namesDatabase, foreign bool
 }
 
 // String returns the address with no password or parameters, for logs and errors.
@@ -57,7 +59,7 @@ func parseDSN(dsn string) (address, error) {
 		if dir == "" {
 			return address{}, fmt.Errorf("%w: local: needs a folder, as in local:data", ErrDSN)
 		}
-		return address{dir: dir, options: &ch.Options{Auth: ch.Auth{Database: cmp.Or(database, DefaultDatabase)}}}, nil
+		return address{dir: dir, namesDatabase: database != "", options: &ch.Options{Auth: ch.Auth{Database: cmp.Or(database, DefaultDatabase)}}}, nil
 	}
 	scheme, rest, _ := strings.Cut(dsn, "://")
 	scheme = strings.ToLower(scheme)
@@ -82,6 +84,7 @@ func parseDSN(dsn string) (address, error) {
 	}
 	options.Auth.Username = cmp.Or(options.Auth.Username, user)
 	options.Auth.Password = cmp.Or(options.Auth.Password, password)
+	namesDatabase := options.Auth.Database != ""
 	options.Auth.Database = cmp.Or(options.Auth.Database, DefaultDatabase)
 	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
 	port := ports.plain
@@ -96,7 +99,7 @@ func parseDSN(dsn string) (address, error) {
 			options.Addr[i] = net.JoinHostPort(strings.Trim(server, "[]"), port)
 		}
 	}
-	return address{scheme: scheme, options: options}, nil
+	return address{scheme: scheme, options: options, namesDatabase: namesDatabase}, nil
 }
 
 var defaultPorts = map[string]struct{ plain, secure string }{

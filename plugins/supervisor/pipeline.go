@@ -18,6 +18,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/plugins/prometheus"
+	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
 )
 
 // failedDrain bounds the stop after a fatal error, when batches in flight may never be stored.
@@ -65,6 +66,7 @@ func (p *pipeline) run(ctx context.Context, s *settings.Settings, log *slog.Logg
 		return shared.Err()
 	case <-p.routes.started:
 	}
+	defer p.verifyOnSchedule(ctx, s, stream, log)()
 	select {
 	case err := <-ended:
 		return cmp.Or(shared.Err(), err)
@@ -78,6 +80,17 @@ func (p *pipeline) run(ctx context.Context, s *settings.Settings, log *slog.Logg
 			"what was not stored was not acknowledged, and the next start reads it again", s.ShutdownTimeout))
 	}
 	return shared.Err()
+}
+
+// verifyOnSchedule starts the scheduled checks, and returns the function that ends them.
+func (p *pipeline) verifyOnSchedule(ctx context.Context, s *settings.Settings, stream *service.Stream, log *slog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var checks sync.WaitGroup
+	checks.Go(func() { upkeep.Schedule(ctx, p.file, s, stream.Resources().Metrics(), log) })
+	return func() {
+		cancel()
+		checks.Wait()
+	}
 }
 
 func (p *pipeline) build(s *settings.Settings, log *slog.Logger) (*service.Stream, error) {

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/retire"
+	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
+)
+
+func retireCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "retire",
+		Usage:     "Remove a stopped domain's checkpoint, alerts and tile, and its data if asked",
+		ArgsUsage: "PIPELINE|DOMAIN",
+		Description: "The domain's measurements stay, and `report --domain` still scores them, unless --data is given.\n" +
+			"A Kafka domain's offsets are removed only when its file is named, which says where the brokers are.",
+		Flags:  settingsFlags(&cli.BoolFlag{Name: "data", Usage: "also remove all of the domain's rows, for good"}),
+		Action: runRetire,
+	}
+}
+
+func runRetire(c *cli.Context) (err error) {
+	if c.NArg() != 1 {
+		return errors.New("name one pipeline file or domain, as in: apdex-stream retire pipelines/orders.yaml")
+	}
+	s, err := loadSettings(c)
+	if err != nil {
+		return err
+	}
+	name := c.Args().First()
+	var file *pipelinefile.File
+	if extension := filepath.Ext(name); extension == ".yaml" || extension == ".yml" {
+		if file, err = pipelinefile.Read(name); err != nil {
+			return err
+		}
+		if err := s.Apply(file.Settings); err != nil {
+			return err
+		}
+		if name = file.Domain(); name == "" {
+			return fmt.Errorf("%s has no onec_apdex, and so no domain", file.Path)
+		}
+	}
+	db, err := clickhouse.Open(c.Context, s.ClickHouse)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	domain, err := retire.Find(c.Context, db, name)
+	if err != nil {
+		return err
+	}
+	var note string
+	if file != nil {
+		if err := upkeep.ForgetPlace(c.Context, db, file); err != nil {
+			return fmt.Errorf("%w; to leave that as it is, name the domain instead of its file", err)
+		}
+	} else if domain.ReadsKafka {
+		note = "Its consumer group keeps its offsets: name its file to remove them too.\n"
+	}
+	if err := domain.Retire(c.Context); err != nil {
+		return err
+	}
+	outcome := "Its measurements are kept; --data removes them."
+	if c.Bool("data") {
+		removed, err := domain.RemoveData(c.Context)
+		if err != nil {
+			return err
+		}
+		outcome = fmt.Sprintf("Its data is removed: %d measurements.", removed)
+	}
+	_, err = fmt.Fprintf(c.App.Writer, "Retired %s. %s\n%s", name, outcome, note)
+	return err
+}

@@ -1,0 +1,72 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// Offsets are a partition's first offset, the one after its last, and the next that the group reads.
+type Offsets struct{ Start, End, Next int64 }
+
+// Offsets returns the offsets of each partition, and whether the group has a member.
+func (s Source) Offsets(ctx context.Context) (all map[Partition]Offsets, consumed bool, err error) {
+	client, err := s.Open(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	defer client.Close()
+
+	admin := kadm.NewClient(client)
+	topics, _, err := s.resolve(ctx, admin)
+	if err != nil {
+		return nil, false, err
+	}
+	held, err := s.bounds(ctx, admin, topics)
+	if err != nil {
+		return nil, false, err
+	}
+	groups, err := admin.DescribeGroups(ctx, s.Group)
+	var committed kadm.OffsetResponses
+	if err == nil {
+		committed, err = admin.FetchOffsets(ctx, s.Group)
+	}
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, false, Explain(fmt.Errorf("offsets of group %s: %w", s.Group, err))
+	}
+	all = map[Partition]Offsets{}
+	for p, b := range held {
+		commit, _ := committed.Lookup(p.Topic, p.Number)
+		all[p] = Offsets{Start: b.start, End: b.end, Next: max(b.start, commit.At)}
+	}
+	return all, len(groups[s.Group].Members) > 0, nil
+}
+
+// DeleteOffsets removes the group's offsets in the source's topics, and no others. The brokers refuse
+// while the group reads them.
+func (s Source) DeleteOffsets(ctx context.Context) error {
+	all, _, err := s.Offsets(ctx)
+	if err != nil || len(all) == 0 {
+		return err
+	}
+	client, err := s.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	var partitions kadm.TopicsSet
+	for p := range all {
+		partitions.Add(p.Topic, p.Number)
+	}
+	deleted, err := kadm.NewClient(client).DeleteOffsets(ctx, s.Group, partitions)
+	if err == nil {
+		deleted.EachError(func(_ string, _ int32, failure error) { err = failure })
+	}
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return Explain(fmt.Errorf("delete the offsets of group %s: %w", s.Group, err))
+	}
+	return nil
+}

@@ -1,0 +1,203 @@
+package verify
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Outcome is the answer of a check. Its value is the command's exit status.
+type Outcome int
+
+// The outcomes.
+const (
+	Equal Outcome = iota
+	Different
+	Unknown
+)
+
+var outcomeNames = []string{"equal", "different", "unknown"}
+
+func (o Outcome) String() string { return outcomeNames[o] }
+
+// OutcomeNamed is the reverse of String.
+func OutcomeNamed(name string) Outcome {
+	if i := slices.Index(outcomeNames, name); i >= 0 {
+		return Outcome(i)
+	}
+	return Unknown
+}
+
+// Kind is a way in which a key's stored rows are wrong.
+type Kind string
+
+// The kinds of difference.
+const (
+	Missing Kind = "missing"
+	Extra   Kind = "extra"
+	Changed Kind = "changed"
+	Doubled Kind = "doubled"
+)
+
+// Kinds lists them in the order in which they are shown.
+var Kinds = []Kind{Missing, Extra, Changed, Doubled}
+
+// Counts are numbers of keys.
+type Counts map[Kind]uint64
+
+// Total is the number of keys that differ in any way.
+func (c Counts) Total() (total uint64) {
+	for _, n := range c {
+		total += n
+	}
+	return total
+}
+
+func (c Counts) String() string {
+	var parts []string
+	for _, kind := range Kinds {
+		if c[kind] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", c[kind], kind))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Difference is one key that differs.
+type Difference struct {
+	Kind Kind
+	// Key is name=value for each column of the key.
+	Key    string
+	Detail string
+}
+
+// TableReport is the result for one ClickHouse table.
+type TableReport struct {
+	Table string
+	// Expected and Stored are the rows on each side when they were first compared.
+	Expected, Stored int64
+	// Found is what differed, and Left what still does after a repair.
+	Found, Left Counts
+	Examples    []Difference
+	// Rejected counts the source's rows that the pipeline fails on, and Reasons are the first few causes.
+	Rejected uint64
+	Reasons  []string
+	// Held says why extra rows were not removed.
+	Held string
+}
+
+// Report is the result of a check.
+type Report struct {
+	// Against is what ClickHouse was compared with: source, log or topic.
+	Against string
+	Tables  []TableReport
+	// Doubt, when set, says why the differences may only be changes that are still on their way.
+	Doubt string
+}
+
+// Found adds up what differed before any repair.
+func (r Report) Found() Counts {
+	found := Counts{}
+	for _, t := range r.Tables {
+		for kind, n := range t.Found {
+			found[kind] += n
+		}
+	}
+	return found
+}
+
+// Left is the number of rows that are wrong or rejected now.
+func (r Report) Left() (rows uint64) {
+	for _, t := range r.Tables {
+		rows += t.Left.Total() + t.Rejected
+	}
+	return rows
+}
+
+// Outcome describes ClickHouse as the check left it.
+func (r Report) Outcome() Outcome {
+	switch {
+	case r.Left() == 0:
+		return Equal
+	case r.Doubt != "":
+		return Unknown
+	}
+	return Different
+}
+
+// Summary is the report in one line.
+func (r Report) Summary() string {
+	found := r.Found()
+	switch outcome := r.Outcome(); {
+	case outcome == Unknown:
+		return fmt.Sprintf("could not tell: %d rows differ from the %s, but %s", r.Left(), r.Against, r.Doubt)
+	case outcome == Different:
+		return fmt.Sprintf("different from the %s in %d rows", r.Against, r.Left())
+	case found.Total() > 0:
+		return fmt.Sprintf("mended %s; now equal to the %s", found, r.Against)
+	}
+	return "equal to the " + r.Against
+}
+
+// Print writes each table's result.
+func (r Report) Print(w io.Writer) error {
+	var out strings.Builder
+	for _, t := range r.Tables {
+		fmt.Fprintf(&out, "%s: %d rows in the %s, %d stored", t.Table, t.Expected, r.Against, t.Stored)
+		if t.Found.Total() > 0 {
+			fmt.Fprintf(&out, "; %s", t.Found)
+		}
+		out.WriteString("\n")
+		for _, d := range t.Examples {
+			fmt.Fprintf(&out, "  %-8s %s%s\n", d.Kind, d.Key, d.Detail)
+		}
+		if more := t.Found.Total() - uint64(len(t.Examples)); more > 0 {
+			fmt.Fprintf(&out, "  and %d more\n", more)
+		}
+		if t.Rejected > 0 {
+			fmt.Fprintf(&out, "  %d rows are rejected by the pipeline, and so cannot be stored:\n", t.Rejected)
+		}
+		for _, reason := range t.Reasons {
+			fmt.Fprintf(&out, "    %s\n", printable(reason, false))
+		}
+		if t.Held != "" {
+			fmt.Fprintf(&out, "  the extra rows were not removed, since %s; add --force if they are to go\n", t.Held)
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// describe names a key, and says how its stored row differs from the wanted one.
+func (t *table) describe(kind Kind, net int64, wanted, stored []string) Difference {
+	var key, changes []string
+	for i, c := range t.Columns {
+		if slices.Contains(t.Key, c) && c.Name != "domain" {
+			key = append(key, c.Name+"="+printable(wanted[i], true))
+		}
+		if kind == Changed && wanted[i] != stored[i] {
+			changes = append(changes, fmt.Sprintf("%s is %s, not %s", c.Name, printable(stored[i], true), printable(wanted[i], true)))
+		}
+	}
+	d := Difference{Kind: kind, Key: strings.Join(key, " ")}
+	switch {
+	case kind == Doubled:
+		d.Detail = fmt.Sprintf(": stored %d times", net)
+	case net < 0, kind == Changed && len(changes) == 0:
+		d.Detail = ": has a cancel that matches no row"
+	case kind == Changed:
+		d.Detail = ": " + strings.Join(changes, "; ")
+	}
+	return d
+}
+
+// printable keeps users' text from passing for the report's own, or for a terminal's commands.
+func printable(text string, isValue bool) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) || isValue && (text == "" || strings.ContainsAny(text, ` ";`)) {
+		return strconv.Quote(text)
+	}
+	return text
+}

@@ -1,0 +1,178 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/onec"
+)
+
+// Source is a SQL Server database, and how its changes reach ClickHouse.
+type Source struct {
+	DSN    string
+	Format cdc.Format
+	Feed   Feed
+}
+
+const (
+	chunkRows    = 5000
+	chunkTimeout = 5 * time.Minute
+	// chunkAttempts outlasts a deadlock or a failover, and still ends when the server is gone.
+	chunkAttempts = 6
+)
+
+// AgainstSource compares ClickHouse with the source's tables.
+//
+// The rows are read with no lock, after the LSN that they are stamped with, exactly as a snapshot's are.
+// A key that the source changed later is one with a newer entry in the log, once the stream has passed
+// the end of the scan; any other difference is real. A repair needs no such wait: by its version it
+// loses to those changes, whenever they come.
+func (j Job) AgainstSource(ctx context.Context, s Source, o Options) (Report, error) {
+	source, err := mssql.Open(s.DSN)
+	if err != nil {
+		return Report{}, err
+	}
+	defer func() { _ = source.Close() }()
+
+	return j.do(ctx, "source", o, func(r *run) (lagCheck, error) {
+		if !o.Rebuild {
+			reason, err := r.await(ctx, s.Feed.started(r), nil)
+			if err != nil {
+				return nil, err
+			}
+			if reason != "" {
+				return nil, errors.New(reason)
+			}
+		}
+		if err := r.readSource(ctx, s, source); err != nil {
+			return nil, mssql.Explain(err)
+		}
+		captured := &capture{source: source}
+		// The first check notes the time that capture has to pass.
+		_, err := captured.check(ctx)
+		return inTurn(captured.check, s.Feed.stored(r, source, &captured.reached)), err
+	})
+}
+
+func (r *run) readSource(ctx context.Context, s Source, source *mssql.DB) error {
+	epoch, lastRun, err := s.Feed.recognize(ctx, r, source)
+	if err != nil {
+		return err
+	}
+	at, clock, err := cdc.SnapshotPosition(ctx, source, epoch, lastRun)
+	if err != nil {
+		return err
+	}
+	if at.Commit.IsZero() {
+		return fmt.Errorf("%s has captured nothing, so its rows cannot be placed among the stream's: run `apdex-stream doctor`", source.Address)
+	}
+	r.at, r.sourceTime = &at, clock
+
+	for _, t := range r.tables {
+		options := cdc.ScanOptions{Table: t.Source, Position: at, Time: clock, Rows: chunkRows, Format: s.Format, Range: t.sourceRange()}
+		if r.RowsPerSecond > 0 {
+			options.Rows = min(chunkRows, r.RowsPerSecond)
+		}
+		if err := r.scan(ctx, t, source, options); err != nil {
+			return err
+		}
+	}
+	// A restore in the middle of the scan would have mixed two pasts.
+	if _, _, err := s.Feed.recognize(ctx, r, source); err != nil {
+		return err
+	}
+	// By the end of the scan, since a row may have come of age and been cleaned up while it ran.
+	database, err := mssql.ReadDatabase(ctx, source)
+	for _, t := range r.tables {
+		if t.KeepAge > 0 && !r.DropHistory {
+			t.ShieldBefore = database.Now.Add(-t.KeepAge)
+		}
+		if t.read == 0 {
+			t.hold = fmt.Sprintf("%s has no rows%s", t.Source, t.period())
+		} else if t.accepted == 0 {
+			t.hold = fmt.Sprintf("the pipeline drops every row of %s%s", t.Source, t.period())
+		}
+	}
+	return err
+}
+
+func (t *table) sourceRange() cdc.Range {
+	bounds := cdc.Range{Column: t.SourceTimeColumn}
+	if t.TimeColumn != "" && !t.From.IsZero() {
+		bounds.From = onec.StartValue(t.From)
+	}
+	if t.TimeColumn != "" && !t.To.IsZero() {
+		bounds.To = onec.StartValue(t.To) + 1
+	}
+	return bounds
+}
+
+func (t *table) period() string {
+	if t.TimeColumn == "" || t.From.IsZero() && t.To.IsZero() {
+		return ""
+	}
+	return " in the period"
+}
+
+func (r *run) scan(ctx context.Context, t *table, source *mssql.DB, options cdc.ScanOptions) error {
+	scan, err := cdc.OpenScan(ctx, source, options)
+	if err != nil {
+		return err
+	}
+	of := ""
+	if estimate, err := mssql.EstimateRows(ctx, source, scan.Table); err == nil && t.period() == "" {
+		of = fmt.Sprintf(" of about %d", estimate)
+	}
+	for {
+		began := time.Now()
+		events, err := nextChunk(ctx, scan, source)
+		if err != nil {
+			return err
+		}
+		if len(events) == 0 {
+			break
+		}
+		t.read += uint64(len(events))
+		if err := r.expect(ctx, t, events); err != nil {
+			return err
+		}
+		r.progress("%s: read %d rows%s", scan.Table.Name, t.read, of)
+		if r.RowsPerSecond > 0 {
+			due := began.Add(time.Duration(len(events)) * time.Second / time.Duration(r.RowsPerSecond))
+			if err := sleep(ctx, time.Until(due)); err != nil {
+				return err
+			}
+		}
+	}
+	after, err := mssql.Find(ctx, source, t.Source.Candidates()...)
+	if err == nil && after.ID != scan.Table.ID {
+		err = fmt.Errorf("%s was restructured while it was read: try again", t.Source)
+	}
+	return errors.Join(err, t.allRejected())
+}
+
+// nextChunk returns no events at the end of the table.
+func nextChunk(ctx context.Context, scan *cdc.Scan, source *mssql.DB) ([][]byte, error) {
+	for attempt := 1; ; attempt++ {
+		bounded, cancel := context.WithTimeout(ctx, chunkTimeout)
+		events, err := scan.Next(bounded, source)
+		cancel()
+		// The bare io.EOF is the end of the table. A cut connection's is wrapped, and must not pass for it.
+		if err == nil || errors.Is(err, io.EOF) && errors.Unwrap(err) == nil {
+			return events, nil
+		}
+		if class := mssql.Classify(err); attempt == chunkAttempts || class != mssql.Transient && class != mssql.Busy {
+			return nil, err
+		}
+		if err := sleep(ctx, time.Second<<attempt/8); err != nil {
+			return nil, err
+		}
+	}
+}
+

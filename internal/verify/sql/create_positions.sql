@@ -1,0 +1,1 @@
+CREATE TABLE {{name .Positions}} (position String) ENGINE = MergeTree ORDER BY ()

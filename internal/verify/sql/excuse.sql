@@ -1,0 +1,16 @@
+-- A statement of its own, after compare.sql: a change is logged before it is stored, so whatever that
+-- statement saw in the table, this one sees in the log.
+INSERT INTO {{name .Findings}}
+SELECT * REPLACE (toUInt32({{.Pass}} + 1) AS _pass)
+FROM (SELECT * FROM {{name .Findings}} WHERE _pass = {{.Pass}} AND _bucket IN ({{.Buckets}}))
+WHERE tuple({{names .Key}}) NOT IN (
+    SELECT tuple({{names .Key}}) FROM {{name .Log}}
+    WHERE {{template "chunk" .}}
+    {{- if not .OnlyUnknown}} AND _arrived_at >= fromUnixTimestamp64Micro({{.Began.UnixMicro}}) AND _version > {{text .Version}}{{end}}
+)
+{{- if .OnlyUnknown}} AND _kind = 'missing'{{end}}
+{{- if gt .Pass 1}}
+AND tuple({{names .Key}}) IN (
+    SELECT tuple({{names .Key}}) FROM {{name .Findings}} WHERE _pass = {{.Pass}} - 1 AND _bucket IN ({{.Buckets}})
+)
+{{- end}}

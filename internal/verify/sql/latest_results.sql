@@ -1,0 +1,4 @@
+SELECT *, dateDiff('millisecond', finished_at, now64(6)) AS age_ms
+FROM verifications
+ORDER BY pipeline, finished_at DESC
+LIMIT 1 BY pipeline

@@ -1,0 +1,1 @@
+SELECT {{names .Key}} FROM {{name .Findings}} WHERE {{template "mendable" .}}

@@ -1,0 +1,207 @@
+package verify
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/collapse"
+	"github.com/apdex-stream/apdex-stream/internal/onec"
+)
+
+const (
+	// rejectLimit rejected rows in a row mean a fault in the pipeline file, not in the rows.
+	rejectLimit  = 1000
+	shownReasons = 5
+)
+
+type column struct{ Name, Type string }
+
+// shape is what the statements know of a table.
+type shape struct {
+	Route
+	Domain    string
+	Log, Sign string
+	// Columns leave the sign out.
+	Columns, Key []column
+	// Expected and Findings are the scratch tables.
+	Expected, Findings string
+
+	// Rows outside the period, or older than Expired, are not looked at.
+	From, To, Expired time.Time
+	// These select the rows that may be stored without being expected: all, or by AgeColumn.
+	ShieldAll                 bool
+	ShieldBefore, ShieldAfter time.Time
+}
+
+// table is one table in one run.
+type table struct {
+	shape
+	run   *run
+	store *collapse.Table
+
+	// read counts source rows, accepted the rows made of them, and streak the latest rejected ones.
+	read, accepted, streak uint64
+	// hold is a reason not to remove extra rows.
+	hold string
+
+	// pass numbers the latest findings. suspects gives the size of each bucket that has some.
+	pass     int
+	suspects map[int64]uint64
+	counts   Counts
+	mendedAt time.Time
+	result   TableReport
+}
+
+func (r *run) open(ctx context.Context) (err error) {
+	if r.began, err = r.now(ctx); err != nil {
+		return err
+	}
+	r.sourceTime = r.began
+	for _, route := range r.Routes {
+		t := &table{run: r, result: TableReport{Table: route.Name}}
+		if t.store, err = collapse.Open(ctx, r.DB, route.Name); err != nil {
+			return err
+		}
+		t.shape = shape{
+			Route: route, Domain: r.Domain, Log: t.store.LogName, Sign: t.store.Sign, From: r.From, To: r.To,
+			Expected: r.scratchName(), Findings: r.scratchName(),
+		}
+		t.readColumns()
+		if route.Retention > 0 {
+			t.Expired = r.began.Add(-route.Retention)
+		}
+		if r.Domain == "" {
+			t.hold = "the pipeline has no domain, and they may be another pipeline's"
+		}
+		r.tables = append(r.tables, t)
+		if err := errors.Join(t.create(ctx, t.Expected, false), t.create(ctx, t.Findings, true)); err != nil {
+			return fmt.Errorf("create a scratch table: %w", err)
+		}
+	}
+	// A process that was killed has left its scratch tables behind.
+	var name string
+	return r.tables[0].rows(ctx, "stale", arguments{}, func() { r.scratch = append(r.scratch, name) }, &name)
+}
+
+func (r *run) scratchName() string {
+	r.scratch = append(r.scratch, "_verify_"+strings.ToLower(rand.Text()[:12]))
+	return r.scratch[len(r.scratch)-1]
+}
+
+func (t *table) create(ctx context.Context, name string, findings bool) error {
+	return t.exec(ctx, "create", arguments{Scratch: name, Found: findings})
+}
+
+// close drops the scratch tables, also after an interrupt.
+func (r *run) close(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
+	defer cancel()
+	for _, name := range r.scratch {
+		if err := r.DB.Exec(ctx, "DROP TABLE IF EXISTS "+clickhouse.Quote(name)+" SETTINGS max_table_size_to_drop = 0"); err != nil {
+			return fmt.Errorf("drop a scratch table: %w", err)
+		}
+	}
+	return nil
+}
+
+// tableOf returns the table that a source table's rows go to, or nil.
+func (r *run) tableOf(source string) *table {
+	i := slices.IndexFunc(r.tables, func(t *table) bool {
+		return t.Source.Table == "" || strings.EqualFold(onec.WithoutTwin(t.Source.Table), onec.WithoutTwin(source))
+	})
+	if i < 0 {
+		return nil
+	}
+	return r.tables[i]
+}
+
+// expect passes a table's snapshot events through the pipeline, into its expected rows.
+func (r *run) expect(ctx context.Context, t *table, events [][]byte) error {
+	mapped, err := r.Mapper.Events(ctx, events)
+	if err != nil {
+		return err
+	}
+	if r.importing {
+		for i := range mapped.Rows {
+			mapped.Rows[i].Version = change.Lowest
+		}
+	}
+	return t.take(ctx, t.Expected, mapped)
+}
+
+// take writes the table's rows to a scratch table, through the encoder that the output uses.
+func (t *table) take(ctx context.Context, scratch string, mapped Mapped) error {
+	for _, failure := range mapped.Rejected {
+		t.reject(failure.Reason)
+	}
+	batch, rows := t.store.NewBatch(), uint64(0)
+	for _, row := range mapped.Rows {
+		if row.Table != t.Name {
+			continue
+		}
+		if err := batch.Add(row.Row); err != nil {
+			t.reject(err.Error())
+			continue
+		}
+		rows++
+	}
+	if rows > 0 {
+		t.accepted, t.streak = t.accepted+rows, 0
+		return t.store.Fill(ctx, scratch, batch)
+	}
+	if t.streak >= rejectLimit {
+		return t.faulty()
+	}
+	return nil
+}
+
+func (t *table) reject(reason string) {
+	t.result.Rejected++
+	t.streak++
+	if len(t.result.Reasons) < shownReasons {
+		t.result.Reasons = append(t.result.Reasons, reason)
+	}
+}
+
+// allRejected stops a check whose pipeline file is wrong, before every stored row is taken for extra.
+func (t *table) allRejected() error {
+	if t.result.Rejected > 0 && t.accepted == 0 {
+		return t.faulty()
+	}
+	return nil
+}
+
+func (t *table) faulty() error {
+	return fmt.Errorf("the pipeline rejects %d rows in a row, so nothing was compared or changed; the first: %s", t.streak, t.result.Reasons[0])
+}
+
+// mend logs the change that each finding stands for, and settles its key.
+func (t *table) mend(ctx context.Context, keepExtra bool) error {
+	a := arguments{Pass: t.pass, Lowest: string(change.Lowest), SourceTime: t.run.sourceTime, KeepExtra: keepExtra}
+	if at := t.run.at; at != nil {
+		a.Plus, a.Minus = string(at.Version(1)), string(at.Version(-1))
+	}
+	chunks := t.chunks()
+	for i, buckets := range chunks {
+		t.run.progress("%s: storing part %d of %d", t.Name, i+1, len(chunks))
+		a.Buckets = buckets
+		if err := t.exec(ctx, "mend", a); err != nil {
+			return err
+		}
+		_, keys, err := t.prepare(ctx, "mended_keys", a)
+		if err != nil {
+			return err
+		}
+		if err := t.store.SettleSelected(ctx, t.Domain, keys); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package upkeep
+
+import (
+	"context"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/apdex-stream/apdex-stream/internal/verify"
+	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
+	"github.com/apdex-stream/apdex-stream/plugins/kafka"
+	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+)
+
+// mapper is a file's processors as a verify.Mapper.
+type mapper struct {
+	processors *pipelinefile.Processors
+	// table is the output's own, if it names one.
+	table string
+}
+
+func messages(events [][]byte) service.MessageBatch {
+	batch := make(service.MessageBatch, len(events))
+	for i, event := range events {
+		batch[i] = service.NewMessage(event)
+	}
+	return batch
+}
+
+func (m mapper) Events(ctx context.Context, events [][]byte) (verify.Mapped, error) {
+	return m.process(ctx, messages(events))
+}
+
+func (m mapper) Records(ctx context.Context, records []*kgo.Record) (verify.Mapped, error) {
+	return m.process(ctx, kafka.Messages(records, false))
+}
+
+func (m mapper) process(ctx context.Context, batch service.MessageBatch) (mapped verify.Mapped, err error) {
+	if batch, err = m.processors.Process(ctx, batch); err != nil {
+		return mapped, err
+	}
+	mapped.Rows = make([]verify.Row, 0, len(batch))
+	for _, msg := range batch {
+		row, err := m.row(msg)
+		if err != nil {
+			mapped.Rejected = append(mapped.Rejected, verify.Rejected{Event: clickhousecollapse.RawEvent(msg), Reason: err.Error()})
+			continue
+		}
+		mapped.Rows = append(mapped.Rows, row)
+	}
+	return mapped, nil
+}
