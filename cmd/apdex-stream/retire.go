@@ -3,11 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/replica"
 	"github.com/apdex-stream/apdex-stream/internal/retire"
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
@@ -35,7 +34,7 @@ func runRetire(c *cli.Context) (err error) {
 	}
 	name := c.Args().First()
 	var file *pipelinefile.File
-	if extension := filepath.Ext(name); extension == ".yaml" || extension == ".yml" {
+	if isPipelineFile(name) {
 		if file, err = pipelinefile.Read(name); err != nil {
 			return err
 		}
@@ -46,7 +45,7 @@ func runRetire(c *cli.Context) (err error) {
 			return fmt.Errorf("%s has no onec_apdex, and so no domain", file.Path)
 		}
 	}
-	db, err := clickhouse.Open(c.Context, s.ClickHouse)
+	db, err := replica.Open(c.Context, s.ClickHouse, name)
 	if err != nil {
 		return err
 	}

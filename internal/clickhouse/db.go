@@ -33,9 +33,9 @@ type DB struct {
 	Address string
 
 	foreign bool
-	lease *engine.Lease
-	known map[string]bool
-	http  atomic.Pointer[http.Transport]
+	lease   *engine.Lease
+	known   map[string]bool
+	http    atomic.Pointer[http.Transport]
 }
 
 // Open connects to the first server of the address that answers, or starts or joins the embedded

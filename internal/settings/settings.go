@@ -27,7 +27,7 @@ type Settings struct {
 	HTTP       HTTP              `yaml:"http"`
 	ClickHouse clickhouse.Config `yaml:"clickhouse"`
 	Logger     Logger            `yaml:"logger"`
-	Verify Verify `yaml:"verify"`
+	Verify     Verify            `yaml:"verify"`
 	// Metrics is Benthos's section of that name. It is the zero node when the file has none.
 	Metrics         yaml.Node     `yaml:"metrics,omitempty"`
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout"`
@@ -47,7 +47,7 @@ func Defaults() *Settings {
 		},
 		ClickHouse:      clickhouse.Config{DSN: cmp.Or(os.Getenv("CLICKHOUSE_DSN"), clickhouse.DefaultDSN)},
 		Logger:          Logger{Level: "info", Format: "logfmt", AddTimestamp: true},
-		Verify: Verify{Window: 6 * time.Hour, RowsPerSecond: 50_000, Wait: 10 * time.Minute},
+		Verify:          Verify{Window: 6 * time.Hour, RowsPerSecond: 50_000, Wait: 10 * time.Minute},
 		ShutdownTimeout: 20 * time.Second,
 	}
 	redact.Remember(s.HTTP.Password)

@@ -26,8 +26,10 @@ type Job struct {
 	DB *clickhouse.DB
 	// Domain is empty for a pipeline that has none, whose tables are then compared whole.
 	Domain string
-	Routes []Route
-	Mapper Mapper
+	// OwnsTables says that no other pipeline writes to a table whose key has no domain.
+	OwnsTables bool
+	Routes     []Route
+	Mapper     Mapper
 }
 
 // Route leads a source table to a ClickHouse table.

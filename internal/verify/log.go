@@ -85,7 +85,7 @@ func (j Job) FromTopics(ctx context.Context, topics Topics, o Options) (Report, 
 		for _, t := range r.tables {
 			a := arguments{Replayed: r.scratchName(), Positions: r.scratchName()}
 			replays[t], t.ShieldAll = a, true
-			if err := t.create(ctx, a.Replayed, false); err != nil {
+			if err := t.store.CreateScratch(ctx, a.Replayed); err != nil {
 				return nil, err
 			}
 			if err := t.exec(ctx, "create_positions", a); err != nil {

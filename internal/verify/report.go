@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Outcome is the answer of a check. Its value is the command's exit status.
@@ -161,7 +162,7 @@ func (r Report) Print(w io.Writer) error {
 			fmt.Fprintf(&out, "  %d rows are rejected by the pipeline, and so cannot be stored:\n", t.Rejected)
 		}
 		for _, reason := range t.Reasons {
-			fmt.Fprintf(&out, "    %s\n", printable(reason, false))
+			fmt.Fprintf(&out, "    %s\n", Printable(reason))
 		}
 		if t.Held != "" {
 			fmt.Fprintf(&out, "  the extra rows were not removed, since %s; add --force if they are to go\n", t.Held)
@@ -176,10 +177,10 @@ func (t *table) describe(kind Kind, net int64, wanted, stored []string) Differen
 	var key, changes []string
 	for i, c := range t.Columns {
 		if slices.Contains(t.Key, c) && c.Name != "domain" {
-			key = append(key, c.Name+"="+printable(wanted[i], true))
+			key = append(key, c.Name+"="+value(wanted[i]))
 		}
 		if kind == Changed && wanted[i] != stored[i] {
-			changes = append(changes, fmt.Sprintf("%s is %s, not %s", c.Name, printable(stored[i], true), printable(wanted[i], true)))
+			changes = append(changes, fmt.Sprintf("%s is %s, not %s", c.Name, value(stored[i]), value(wanted[i])))
 		}
 	}
 	d := Difference{Kind: kind, Key: strings.Join(key, " ")}
@@ -194,10 +195,17 @@ func (t *table) describe(kind Kind, net int64, wanted, stored []string) Differen
 	return d
 }
 
-// printable keeps users' text from passing for the report's own, or for a terminal's commands.
-func printable(text string, isValue bool) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) || isValue && (text == "" || strings.ContainsAny(text, ` ";`)) {
+// Printable keeps users' text from passing for lines of a report, or for a terminal's commands.
+func Printable(text string) string {
+	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return strconv.Quote(text)
 	}
 	return text
+}
+
+func value(text string) string {
+	if text == "" || strings.ContainsAny(text, ` ";`) {
+		return strconv.Quote(text)
+	}
+	return Printable(text)
 }

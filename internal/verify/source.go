@@ -175,4 +175,3 @@ func nextChunk(ctx context.Context, scan *cdc.Scan, source *mssql.DB) ([][]byte,
 		}
 	}
 }
-

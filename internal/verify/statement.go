@@ -18,13 +18,15 @@ var files embed.FS
 
 // Names and values get into a statement only through these functions.
 var statements = template.Must(template.New("").Funcs(template.FuncMap{
-	"name":  clickhouse.Quote,
-	"text":  clickhouse.Literal,
-	"next":  func(i int) int { return i + 1 },
-	"names": func(columns []column) string { return list(columns, func(c column) string { return clickhouse.Quote(c.Name) }) },
+	"name": clickhouse.Quote,
+	"text": clickhouse.Literal,
+	"next": func(i int) int { return i + 1 },
+	"names": func(columns []column) string {
+		return list(columns, func(c column) string { return clickhouse.Quote(c.Name) })
+	},
 	"hashable": func(columns []column) string {
 		return list(columns, func(c column) string {
-			if strings.Contains(c.Type, "Nullable") { // The hash of a NULL is NULL.
+			if c.nullable { // The hash of a NULL is NULL.
 				return fmt.Sprintf("isNull(%[1]s), ifNull(toString(%[1]s), '')", clickhouse.Quote(c.Name))
 			}
 			return clickhouse.Quote(c.Name)
@@ -47,10 +49,6 @@ func list(columns []column, write func(column) string) string {
 // arguments are what a statement needs beyond its table.
 type arguments struct {
 	*shape
-	// Scratch is the table to create, and Found says that it is for findings.
-	Scratch string
-	Found   bool
-
 	Pass    int
 	Buckets string
 	Limit   int
@@ -80,8 +78,8 @@ func (t *table) prepare(ctx context.Context, name string, a arguments) (context.
 		"max_bytes_before_external_sort":     spillBytes,
 		"transform_null_in":                  1,
 		"async_insert":                       0,
-		"insert_deduplicate": 0,
-		"deduplicate_insert": "disable",
+		"insert_deduplicate":                 0,
+		"deduplicate_insert":                 "disable",
 		"final":                              0,
 	}))), text.String(), err
 }

@@ -21,7 +21,10 @@ const (
 	shownReasons = 5
 )
 
-type column struct{ Name, Type string }
+type column struct {
+	Name     string
+	nullable bool
+}
 
 // shape is what the statements know of a table.
 type shape struct {
@@ -73,15 +76,22 @@ func (r *run) open(ctx context.Context) (err error) {
 			Route: route, Domain: r.Domain, Log: t.store.LogName, Sign: t.store.Sign, From: r.From, To: r.To,
 			Expected: r.scratchName(), Findings: r.scratchName(),
 		}
-		t.readColumns()
+		if err := t.readColumns(ctx); err != nil {
+			return err
+		}
 		if route.Retention > 0 {
 			t.Expired = r.began.Add(-route.Retention)
 		}
-		if r.Domain == "" {
-			t.hold = "the pipeline has no domain, and they may be another pipeline's"
+		switch keyed := t.store.InDomain("any") != t.store.InDomain(""); {
+		case keyed && r.Domain == "" && r.Repair:
+			return fmt.Errorf("the key of %s has a domain and the pipeline declares none, so a repair could not take the lock that its writers do", t.Name)
+		case !keyed || r.Domain == "":
+			if t.Domain = ""; !r.OwnsTables {
+				t.hold = "the output does not have owns_table, and they may be another pipeline's"
+			}
 		}
 		r.tables = append(r.tables, t)
-		if err := errors.Join(t.create(ctx, t.Expected, false), t.create(ctx, t.Findings, true)); err != nil {
+		if err := errors.Join(t.store.CreateScratch(ctx, t.Expected), t.exec(ctx, "create_findings", arguments{})); err != nil {
 			return fmt.Errorf("create a scratch table: %w", err)
 		}
 	}
@@ -95,8 +105,16 @@ func (r *run) scratchName() string {
 	return r.scratch[len(r.scratch)-1]
 }
 
-func (t *table) create(ctx context.Context, name string, findings bool) error {
-	return t.exec(ctx, "create", arguments{Scratch: name, Found: findings})
+func (t *table) readColumns(ctx context.Context) error {
+	var nullable []string
+	err := t.row(ctx, "nullable", arguments{}, &nullable)
+	for _, name := range t.store.Columns() {
+		c := column{name, slices.Contains(nullable, name)}
+		if t.Columns = append(t.Columns, c); slices.Contains(t.store.KeyColumns(), name) {
+			t.Key = append(t.Key, c)
+		}
+	}
+	return err
 }
 
 // close drops the scratch tables, also after an interrupt.

@@ -15,8 +15,7 @@ import (
 // mapper is a file's processors as a verify.Mapper.
 type mapper struct {
 	processors *pipelinefile.Processors
-	// table is the output's own, if it names one.
-	table string
+	output     clickhousecollapse.Config
 }
 
 func messages(events [][]byte) service.MessageBatch {
@@ -41,12 +40,12 @@ func (m mapper) process(ctx context.Context, batch service.MessageBatch) (mapped
 	}
 	mapped.Rows = make([]verify.Row, 0, len(batch))
 	for _, msg := range batch {
-		row, err := m.row(msg)
-		if err != nil {
-			mapped.Rejected = append(mapped.Rejected, verify.Rejected{Event: clickhousecollapse.RawEvent(msg), Reason: err.Error()})
+		row := m.output.Row(msg)
+		if row.Refused != nil {
+			mapped.Rejected = append(mapped.Rejected, verify.Rejected{Event: clickhousecollapse.RawEvent(msg), Reason: row.Refused.Error()})
 			continue
 		}
-		mapped.Rows = append(mapped.Rows, row)
+		mapped.Rows = append(mapped.Rows, verify.Row{Table: row.Table, Row: row.Row})
 	}
 	return mapped, nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
-	"github.com/apdex-stream/apdex-stream/internal/schema"
+	"github.com/apdex-stream/apdex-stream/internal/replica"
 	"github.com/apdex-stream/apdex-stream/internal/verify"
 	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 	"github.com/apdex-stream/apdex-stream/plugins/debeziumtosign"
@@ -40,6 +40,8 @@ type Pipeline struct {
 
 	host       *host.Pipeline
 	processors *pipelinefile.Processors
+	writer     *clickhousecollapse.Writer
+	ownsTable  bool
 	// onec is nil without onec_apdex. Of direct and topics, the one for the file's input is set.
 	onec   *onecapdex.Config
 	direct *cdc.Config
@@ -55,12 +57,21 @@ func Open(ctx context.Context, file *pipelinefile.File, address clickhouse.Confi
 	if err := errors.Join(p.readMapping(), p.readInput()); err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Path, err)
 	}
-	var err error
+	output, err := file.Output().Parse(clickhousecollapse.Spec())
+	if err != nil {
+		return nil, err
+	}
+	if p.ownsTable, err = output.FieldBool("owns_table"); err != nil {
+		return nil, err
+	}
 	if p.processors, err = file.Processors(p.host); err != nil {
 		return nil, err
 	}
-	if p.DB, err = clickhouse.Open(ctx, address); err != nil {
+	if p.DB, err = replica.Open(ctx, address, file.Domain()); err != nil {
 		return nil, errors.Join(err, p.processors.Close(ctx))
+	}
+	if p.writer, err = clickhousecollapse.NewWriter(output, p.host, p.DB); err != nil {
+		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
 }
@@ -117,24 +128,11 @@ func (p *Pipeline) readInput() error {
 	return nil
 }
 
-// Prepare does what the output does before it stores a row: it creates the tables and their columns.
-func (p *Pipeline) Prepare(ctx context.Context) error {
-	if err := schema.Migrate(ctx, p.DB, schema.Set(cmp.Or(p.File.Output().Text("migrations"), string(schema.Core)))); err != nil {
-		return err
-	}
-	for _, task := range p.host.Tasks() {
-		if err := task(ctx, p.host.ClickHouse); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (p *Pipeline) job() (verify.Job, error) {
-	job := verify.Job{DB: p.DB, Domain: p.File.Domain(), Mapper: mapper{p.processors, p.File.Output().Text("table")}}
+	job := verify.Job{DB: p.DB, Domain: p.File.Domain(), OwnsTables: p.ownsTable, Mapper: mapper{p.processors, p.writer.Config}}
 	if p.onec == nil {
-		route := verify.Route{Name: p.File.Output().Text("table")}
-		if route.Name == "" || strings.Contains(route.Name, "${!") || p.direct != nil && len(p.direct.Tables) != 1 {
+		route := verify.Route{Name: p.writer.Table}
+		if route.Name == "" || p.direct != nil && len(p.direct.Tables) != 1 {
 			return job, fmt.Errorf("%s has no onec_apdex, so it can be checked only if it leads one source table to the output's `table`", p.File.Path)
 		}
 		if p.direct != nil {
@@ -143,8 +141,11 @@ func (p *Pipeline) job() (verify.Job, error) {
 		job.Routes = []verify.Route{route}
 		return job, nil
 	}
+	if p.writer.Table != "" && len(p.onec.Mapping.Tables) > 1 {
+		return job, fmt.Errorf("%s leads several source tables to the output's one `table`, which cannot be checked", p.File.Path)
+	}
 	for _, t := range p.onec.Mapping.Tables {
-		route := verify.Route{Source: p.sourceName(t.Source), Name: t.Name}
+		route := verify.Route{Source: p.sourceName(t.Source), Name: cmp.Or(p.writer.Table, t.Name)}
 		if i := slices.IndexFunc(t.Columns, func(c onec.Column) bool { return c.Kind == onec.Start }); i >= 0 {
 			route.TimeColumn, route.SourceTimeColumn = t.Columns[i].Name, t.Columns[i].Source
 			route.AgeColumn, route.KeepAge, route.Retention = onec.RecordedAt, p.onec.Mapping.KeepOlderThan, p.onec.Settings.Retention
@@ -164,13 +165,4 @@ func (p *Pipeline) sourceName(table string) mssql.Name {
 		}
 	}
 	return mssql.Name{Schema: "dbo", Table: table}
-}
-
-// output parses the file's output.
-func (p *Pipeline) writer() (*clickhousecollapse.Writer, error) {
-	parsed, err := p.File.Output().Parse(clickhousecollapse.Spec())
-	if err != nil {
-		return nil, err
-	}
-	return clickhousecollapse.NewWriter(parsed, p.host, p.DB)
 }

@@ -24,7 +24,7 @@ func (p *Pipeline) Verify(ctx context.Context, sourceDSN string, o verify.Option
 		return verify.Report{}, err
 	}
 	if o.Repair {
-		err = p.Prepare(ctx)
+		err = p.writer.Prepare(ctx)
 	} else {
 		err = schema.Migrate(ctx, p.DB, schema.Core)
 	}
@@ -77,7 +77,7 @@ func (p *Pipeline) OpenClassic(ctx context.Context, db *clickhouse.DB, o classic
 func (p *Pipeline) Import(ctx context.Context, from *classic.Table, o verify.Options) (census classic.Census, _ verify.TableReport, _ error) {
 	job, err := p.job()
 	if err == nil {
-		err = p.Prepare(ctx)
+		err = p.writer.Prepare(ctx)
 	}
 	if err != nil {
 		return census, verify.TableReport{}, err

@@ -1,0 +1,71 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/deadletter"
+)
+
+// Replayed counts what became of a pipeline's dead letters.
+type Replayed struct {
+	// Done were taken by the pipeline, and are removed.
+	Done int
+	// Failed stay with their new reason, of which Reason is the first.
+	Failed int
+	Reason string
+	// TooOld stay as they were: see deadletter.Letter.Replayable.
+	TooOld int
+}
+
+// Replay passes the pipeline's dead letters, or those with the given ids, through its processors again.
+// A letter is removed only once its rows are stored, so an interrupted replay is safe to repeat.
+func (p *Pipeline) Replay(ctx context.Context, ids []string) (result Replayed, err error) {
+	// A letter that fails again may get a new id, and must not be taken a second time.
+	began := time.Now()
+	err = deadletter.Pages(ctx, p.DB, deadletter.Filter{Pipeline: p.File.Name}, ids, func(page []deadletter.Letter) error {
+		page = slices.DeleteFunc(page, func(l deadletter.Letter) bool {
+			if l.Replayable(began) != nil {
+				result.TooOld++
+				return true
+			}
+			return !l.FailedAt.Before(began.Truncate(time.Millisecond))
+		})
+		return p.replay(ctx, page, &result)
+	})
+	return result, err
+}
+
+func (p *Pipeline) replay(ctx context.Context, letters []deadletter.Letter, result *Replayed) error {
+	if len(letters) == 0 {
+		return nil
+	}
+	events := make([][]byte, len(letters))
+	done := map[string]bool{}
+	for i, l := range letters {
+		events[i], done[l.ID] = []byte(l.Raw), true
+	}
+	batch, err := p.processors.Process(ctx, messages(events))
+	if err != nil {
+		return err
+	}
+	refused, err := p.writer.Write(ctx, batch)
+	if err != nil {
+		return err
+	}
+	if _, err := deadletter.Put(ctx, p.DB, refused); err != nil {
+		return err
+	}
+	failed := map[string]bool{}
+	for _, l := range refused {
+		id := deadletter.IDOf([]byte(l.Raw))
+		failed[id], result.Reason = true, cmp.Or(result.Reason, l.Reason)
+		delete(done, id)
+	}
+	result.Done += max(0, len(letters)-len(failed))
+	result.Failed += len(failed)
+	return deadletter.Remove(ctx, p.DB, p.File.Name, slices.Collect(maps.Keys(done)))
+}
