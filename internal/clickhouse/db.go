@@ -45,7 +45,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, a, config.Cluster)
+	return open(ctx, a, config)
 }
 
 // OpenExisting is Open for a server that is not ours: it creates no database there, and uses
@@ -58,12 +58,12 @@ func OpenExisting(ctx context.Context, config Config) (*DB, error) {
 	if a.foreign = true; !a.namesDatabase {
 		a.options.Auth.Database = "default"
 	}
-	return open(ctx, a, config.Cluster)
+	return open(ctx, a, config)
 }
 
-func open(ctx context.Context, a address, cluster string) (*DB, error) {
+func open(ctx context.Context, a address, config Config) (*DB, error) {
 	if a.dir != "" {
-		return openLocal(ctx, a, cluster)
+		return openLocal(ctx, a, config.Cluster)
 	}
 	if config.only != "" {
 		a.options.Addr = []string{config.only}
@@ -75,7 +75,7 @@ func open(ctx context.Context, a address, cluster string) (*DB, error) {
 		if options.Compression == nil && !isLoopback(server) {
 			options.Compression = &ch.Compression{Method: ch.CompressionLZ4}
 		}
-		db := &DB{Database: options.Auth.Database, Cluster: cluster, Address: server, foreign: a.foreign}
+		db := &DB{Database: options.Auth.Database, Cluster: config.Cluster, Address: server, foreign: a.foreign}
 		err := db.connect(ctx, options)
 		if err == nil {
 			return db, nil
