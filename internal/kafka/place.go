@@ -25,7 +25,7 @@ func (s Source) Offsets(ctx context.Context) (all map[Partition]Offsets, consume
 	if err != nil {
 		return nil, false, err
 	}
-	held, err := s.bounds(ctx, admin, topics)
+	held, err := s.bounds(ctx, admin, topics.Names())
 	if err != nil {
 		return nil, false, err
 	}

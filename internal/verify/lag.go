@@ -56,7 +56,7 @@ func (c *capture) check(ctx context.Context) (lag, error) {
 	later := func(wall time.Time) bool { return mssql.InZone(wall, database.Now.Location()).After(c.since) }
 
 	scan, err := mssql.LastScan(ctx, c.source)
-	denied := mssql.Classify(err) == mssql.Denied
+	denied := err != nil && mssql.Classify(err) == mssql.Denied
 	if err != nil && !denied {
 		return lag{}, err
 	}

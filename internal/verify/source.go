@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/cdc"
-	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
 )

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"regexp"
 	"testing"
 	"time"
 
@@ -154,11 +156,20 @@ func TestTheServiceVerifiesOnScheduleAndExportsTheResult(t *testing.T) {
 	s.record(time.Hour, 1, 2)
 	s.record(aDay, 3)
 	process := s.load(3)
-	waitGauge(process, "apdex_stream_verify_status", "0")
+	awaitMetric := func(name, value string) {
+		series := regexp.MustCompile(`(?m)^apdex_stream_verify_` + name + `\{domain="orders".* ` + value + `$`)
+		process.Eventually(func() error {
+			if _, metrics := process.Get("/metrics"); !series.MatchString(metrics) {
+				return fmt.Errorf("no series is like %s", series)
+			}
+			return nil
+		})
+	}
+	awaitMetric("status", "0")
 
 	s.exec("INSERT INTO measurements SELECT * FROM measurements WHERE session IN (1, 3)")
-	waitGauge(process, "apdex_stream_verify_status", "1")
-	waitGauge(process, "apdex_stream_verify_different_rows", "1")
+	awaitMetric("status", "1")
+	awaitMetric("different_rows", "1")
 	require.Contains(t, s.env.Run(t, "status").Stdout, "different")
 	require.Zero(t, process.Term().Code)
 }
