@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
@@ -41,7 +42,7 @@ func (f *File) lintFields(options LintOptions) []error {
 	for _, lint := range lints {
 		line := yamlfile.SourceLine(f.Root, text, lint.Line)
 		if !f.incompleteAt(line) {
-			problems = append(problems, yamlfile.Problem{Path: f.Path, Line: line, What: lint.What})
+			problems = append(problems, yamlfile.Problem{Path: f.Path, Line: line, What: strings.TrimRight(lint.What, ": \n")})
 		}
 	}
 	return problems

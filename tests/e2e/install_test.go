@@ -47,7 +47,7 @@ func TestInstalledFromAGitURLItReachesAFirstReport(t *testing.T) {
 		"commit", "--no-verify", "--message", "test")
 
 	runTool(t, clone, nil, "git", "clone", "file://"+filepath.ToSlash(origin), ".")
-	runTool(t, clone, []string{"GOBIN=" + bin}, "go", "install", "./cmd/apdex-stream")
+	runTool(t, clone, []string{"GOBIN=" + bin}, "go", "install", "-ldflags=-s -w", "./cmd/apdex-stream")
 	require.NoError(t, os.RemoveAll(clone))
 	fromInitToReport(t, filepath.Join(bin, "apdex-stream"), "-c", "pipelines/orders.yaml")
 }
