@@ -3,6 +3,7 @@
 package debezium
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +15,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
@@ -22,7 +25,8 @@ import (
 
 func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 	t.Parallel()
-	broker, source := startKafka(t), startPostgres(t)
+	broker, guarded := startKafka(t)
+	source := startPostgres(t)
 	execute := func(statements string) {
 		t.Helper()
 		_, err := source.Exec(t.Context(), statements)
@@ -34,9 +38,12 @@ func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 	debezium := startConnect(t, broker, source.Config())
 	dsn := chtest.DSN(t)
 	db := chtest.Connect(t, dsn)
-	env := harness.Env{Vars: map[string]string{"CLICKHOUSE_DSN": dsn, "PAYMENTS_KAFKA_BROKERS": broker}}
-	pipeline := strings.Replace(read(t, harness.Root("pipelines", "payments.yaml")), "# base64_text", "base64_text", 1)
-	stream := env.Start(t, "-c", harness.WriteFile(t, t.TempDir(), "payments.yaml", pipeline))
+	env := harness.Env{Vars: map[string]string{"CLICKHOUSE_DSN": dsn, "PAYMENTS_KAFKA_BROKERS": guarded, "KAFKA_PASSWORD": "right"}}
+	pipeline := harness.WriteFile(t, t.TempDir(), "payments.yaml", strings.NewReplacer(
+		"# base64_text", "base64_text",
+		"  kafka:\n", "  kafka:\n    sasl: [{mechanism: SCRAM-SHA-512, username: apdex, password: '${KAFKA_PASSWORD}'}]\n",
+	).Replace(read(t, harness.Root("pipelines", "payments.yaml"))))
+	stream := env.Start(t, "-c", pipeline)
 	converge := func(step string) {
 		t.Helper()
 		debezium.await(func() error {
@@ -62,14 +69,14 @@ func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 	converge("inserts, deletes and updates")
 	debezium.await(debezium.savedAChange)
 
-	// The kill comes in the middle of this, so some of it is sent twice and the rest only later.
+	// The kill comes as soon as this begins to arrive, so that Debezium sends part of it twice.
 	execute(`CALL measure(3001, 23000); DELETE FROM _inforg4821 WHERE _fld4824 BETWEEN 3001 AND 4000`)
 	debezium.await(func() error {
 		var arrived uint64
-		if err := db.QueryRow(t.Context(), "SELECT count() FROM measurements WHERE session > 3000").Scan(&arrived); err != nil || arrived == 0 {
-			return fmt.Errorf("the large transaction has not begun to arrive (%w)", err)
+		if err := db.QueryRow(t.Context(), "SELECT count() FROM measurements WHERE session > 3000").Scan(&arrived); err != nil || arrived > 0 {
+			return err
 		}
-		return nil
+		return errors.New("the large transaction has not begun to arrive")
 	})
 	debezium.end(os.Kill)
 	execute(`DELETE FROM _inforg4821 WHERE _fld4824 < 500; UPDATE _inforg4821 SET _fld4833 = true WHERE _fld4824 % 100 = 5`)
@@ -80,6 +87,34 @@ func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 	require.NoError(t, db.QueryRow(t.Context(), "SELECT count() FROM dead_letters").Scan(&letters))
 	assert.Zero(t, letters)
 	assert.Zero(t, stream.Term().Code)
+
+	// The broker is dear to start, so these share it.
+	t.Run("offsets that the broker has removed stop the pipeline", func(t *testing.T) {
+		loseARecord(t, broker, "payments.public._inforg4821")
+		result := env.Run(t, "-c", pipeline)
+		assert.NotZero(t, result.Code)
+		assert.Contains(t, result.Stderr, "retention removed offsets")
+	})
+	t.Run("so does a wrong password", func(t *testing.T) {
+		env.Vars["KAFKA_PASSWORD"] = "mistyped"
+		result := env.Run(t, "-c", pipeline)
+		assert.NotZero(t, result.Code)
+		assert.Contains(t, result.Stderr, "check username and password")
+		assert.NotContains(t, result.Stderr, "mistyped")
+	})
+}
+
+// loseARecord writes one, and removes the log up to and including it.
+func loseARecord(t *testing.T, broker, topic string) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker))
+	require.NoError(t, err)
+	defer client.Close()
+	record, err := client.ProduceSync(t.Context(), &kgo.Record{Topic: topic}).First()
+	require.NoError(t, err)
+	var below kadm.Offsets
+	below.AddOffset(topic, record.Partition, record.Offset+1, -1)
+	deleted, err := kadm.NewClient(client).DeleteRecords(t.Context(), below)
+	require.NoError(t, errors.Join(err, deleted.Error()))
 }
 
 // savedAChange is nil once Connect has saved a position past the snapshot.

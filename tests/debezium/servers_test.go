@@ -104,12 +104,13 @@ func properties(t *testing.T, name string, vars map[string]string) string {
 	return harness.WriteFile(t, vars["DIR"], name, text)
 }
 
-// startKafka returns the address of a broker in KRaft mode.
-func startKafka(t *testing.T) string {
+// startKafka returns the addresses of a broker in KRaft mode. The second wants apdex to log in.
+func startKafka(t *testing.T) (address, guarded string) {
 	t.Helper()
-	address := harness.FreeAddress(t)
-	config := properties(t, "broker.properties", map[string]string{"BROKER": address, "CONTROLLER": harness.FreeAddress(t)})
-	run(t, java(t, "kafka.tools.StorageTool", "format", "--cluster-id", "YXBkZXgtc3RyZWFtLWRldg", "--config", config))
+	address, guarded = harness.FreeAddress(t), harness.FreeAddress(t)
+	config := properties(t, "broker.properties", map[string]string{"BROKER": address, "GUARDED": guarded, "CONTROLLER": harness.FreeAddress(t)})
+	run(t, java(t, "kafka.tools.StorageTool", "format", "--cluster-id", "YXBkZXgtc3RyZWFtLWRldg", "--config", config,
+		"--add-scram", "SCRAM-SHA-512=[name=apdex,password=right]"))
 	serve(t, "Kafka", java(t, "kafka.Kafka", config), os.Kill).await(func() error {
 		conn, err := net.Dial("tcp", address)
 		if err != nil {
@@ -117,7 +118,7 @@ func startKafka(t *testing.T) string {
 		}
 		return conn.Close()
 	})
-	return address
+	return address, guarded
 }
 
 // startPostgres returns a connection to an empty server that can decode its log.
