@@ -27,7 +27,7 @@ func (t *Table) eachKey(ctx context.Context, source, having string, version chan
 	opening := "{"
 	for _, name := range t.KeyColumns() {
 		label := string(rawjson.AppendString([]byte(opening), name)) + ":"
-		parts, opening = append(parts, clickhouse.Literal(label), "toJSONString(any("+clickhouse.Quote(name)+"))"), ","
+		parts, opening = append(parts, clickhouse.Literal(label), "ifNull(toJSONString(any("+clickhouse.Quote(name)+")), 'null')"), ","
 	}
 	query := t.render("keys", vars{"json": "concat(" + strings.Join(parts, ", ") + ", '}')", "source": source, "having": having})
 	// Closing the rows would read them to their end.

@@ -123,7 +123,7 @@ func Claim(ctx context.Context, db *clickhouse.DB, domain, previous string, logs
 		from, mended = from.Add(-margin), 0
 	}
 	at := max(s.Now.UnixMicro(), s.ClaimedAt.UnixMicro()+1)
-	if err := db.Exec(ctx, claimSQL, domain, at, max(0, from.Unix()), mended); err != nil {
+	if err := db.Exec(ctx, claimSQL, domain, at, s.Server, max(0, from.Unix()), mended); err != nil {
 		return "", fmt.Errorf("claim %s: %w", db.Address, err)
 	}
 	return s.Server, nil
