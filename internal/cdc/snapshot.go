@@ -134,7 +134,7 @@ func (r *reader) tendSweep(ctx context.Context, t *table) {
 	}
 	switch err := t.sweep.err; {
 	case errors.Is(err, ErrCannotSweep):
-		r.log.Warnf("%s: this output cannot remove rows, so those deleted during the gap stay downstream until `apdex-stream verify --repair` is run there", t.name)
+		r.log.Warnf("%s: rows that were deleted during the gap stay downstream, until `apdex-stream verify --repair` is run there: %v", t.name, err)
 	case err != nil:
 		r.status.warnOf(warnSweep, fmt.Errorf("the rows that vanished from %s are not removed yet: %w", t.name, err))
 		if time.Since(t.sweep.ended) >= r.config.CheckInterval {

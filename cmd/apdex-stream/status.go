@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/status"
+)
+
+func statusCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "status",
+		Usage:       "Print each pipeline's state, position, lag, snapshot progress and last verification",
+		Description: "Pipelines report to ClickHouse, so this works from any machine that can reach it.",
+		Flags: settingsFlags(
+			&cli.StringFlag{Name: "domain", Usage: "only the domain `NAME`"},
+			&cli.StringFlag{Name: "format", Value: "table", Usage: "print as `FORMAT`: table or json"},
+			&cli.BoolFlag{Name: "check", Usage: "exit with status 1 if a pipeline needs attention, or there is none"},
+		),
+		Action: runStatus,
+	}
+}
+
+func runStatus(c *cli.Context) (err error) {
+	if c.Args().Present() {
+		return fmt.Errorf("status takes only flags, and %q is not one: to choose a domain, use --domain", c.Args().First())
+	}
+	write, known := map[string]func(io.Writer, []status.Pipeline) error{"table": status.WriteTable, "json": status.WriteJSON}[c.String("format")]
+	if !known {
+		return fmt.Errorf("--format %q: use table or json", c.String("format"))
+	}
+	s, err := loadSettings(c)
+	if err != nil {
+		return err
+	}
+	db, err := clickhouse.Open(c.Context, s.ClickHouse)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	pipelines, err := status.Read(c.Context, db)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.ClickHouse, err)
+	}
+	if domain := c.String("domain"); domain != "" {
+		if pipelines = slices.DeleteFunc(pipelines, func(p status.Pipeline) bool { return p.Domain != domain }); len(pipelines) == 0 {
+			return fmt.Errorf("no pipeline of the domain %q has run against %s", domain, s.ClickHouse)
+		}
+	}
+	if err := write(c.App.Writer, pipelines); err != nil {
+		return err
+	}
+	if c.Bool("check") && (len(pipelines) == 0 || slices.ContainsFunc(pipelines, func(p status.Pipeline) bool { return !p.Healthy })) {
+		return errors.New("not every pipeline is running and healthy")
+	}
+	return nil
+}
