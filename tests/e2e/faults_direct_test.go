@@ -59,7 +59,7 @@ func (r directRun) faults() []fault {
 			r.inSnapshot(standin.Fault{}, r.restore)
 			r.killEngine()
 		}},
-		{name: "restructuring", heals: true, rare: true, strike: r.restructure},
+		{name: "restructuring, the first time into an X1 table", heals: true, rare: true, strike: r.extend},
 		{name: "restore", heals: true, rare: true, strike: r.restore},
 		{name: "clean-up, then a cut in the snapshot", heals: true, rare: true, strike: func() {
 			r.inSnapshot(standin.Fault{AfterRows: 1 + r.random.IntN(20), Cut: true}, r.loseChanges)
@@ -96,6 +96,16 @@ func (r directRun) restructure() {
 	r.source.Control().Restructure(table)
 	r.infobase.Step(30)
 	r.source.EnableCDC(table)
+}
+
+func (r directRun) extend() {
+	if strings.HasSuffix(r.infobase.Register(), "X1") {
+		r.restructure()
+		return
+	}
+	twin := r.infobase.MoveToX1()
+	r.infobase.Step(30)
+	r.source.EnableCDC(twin)
 }
 
 // restore goes back past stored changes. The LSNs then overtake the checkpoint again.
