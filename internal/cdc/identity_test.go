@@ -2,6 +2,7 @@ package cdc_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -73,9 +74,12 @@ func TestARestoreIsNoticedAfterItsLSNsHavePassedTheCheckpoint(t *testing.T) {
 func TestACopyOfTheDatabaseIsRefused(t *testing.T) {
 	r := newRig(t)
 	r.insert(1, 3)
-	r.follow().stop()
+	r.config.TakeoverAfter = 4 * time.Second
+	working := r.follow()
 	original := r.config.DSN
 	r.config.DSN = r.src.Control().Copy("test_copy").DSN()
+	require.ErrorIs(t, r.start().failure(), cdc.ErrOtherDatabase, "as a standby")
+	working.stop()
 	err := r.start().failure()
 	require.ErrorIs(t, err, cdc.ErrOtherDatabase)
 	assert.ErrorContains(t, err, "test_copy")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
 // tick is how often the checkpoint is saved while it moves, and how often a standby looks at it.
@@ -40,6 +41,9 @@ func (s *Source) acquire(ctx context.Context) (record checkpoint.Record, err err
 		case held:
 			reached = true
 			s.status.standBy(fmt.Sprintf("%s holds checkpoint %q", record.Holder, record.Key))
+			if err := s.vet(ctx, record.State.Progress); err != nil {
+				return record, err
+			}
 		case err == nil:
 			s.status.lead()
 			return record, nil
@@ -54,6 +58,27 @@ func (s *Source) acquire(ctx context.Context) (record checkpoint.Record, err err
 			return record, err
 		}
 	}
+}
+
+// vet refuses a standby that has a wrong login or a copy of the database when it starts, and not on
+// the day when it is needed. A server that does not answer is asked again later.
+func (s *Source) vet(ctx context.Context, saved checkpoint.Progress) error {
+	if s.loggedIn || len(saved.Tables) == 0 || time.Since(s.vettedAt) < s.config.CheckInterval {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, farewell)
+	defer cancel()
+	database, err := mssql.ReadDatabase(ctx, s.db)
+	if err == nil {
+		s.loggedIn, err = true, Recognize(ctx, s.db, database, saved)
+	}
+	switch s.vettedAt = time.Now(); {
+	case errors.Is(err, ErrOtherDatabase):
+		return err
+	case err != nil && mssql.Classify(err) == mssql.Login:
+		return fatalf("SQL Server at %s: %w", s.db.Address, mssql.Explain(err))
+	}
+	return nil
 }
 
 // lead runs sessions for as long as this process holds the checkpoint.

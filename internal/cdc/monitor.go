@@ -34,7 +34,7 @@ type monitor struct {
 func newMonitor(s *session) *monitor { return &monitor{session: s, refused: map[string]time.Time{}} }
 
 func (m *monitor) run(ctx context.Context) {
-	for sleep(ctx, m.config.CheckInterval) == nil {
+	for err := ctx.Err(); err == nil; err = sleep(ctx, m.config.CheckInterval) {
 		bounded, cancel := context.WithTimeout(ctx, m.config.QueryTimeout)
 		_ = m.look(bounded) // the reader meets the same trouble, and reports it
 		cancel()

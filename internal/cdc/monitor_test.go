@@ -107,7 +107,8 @@ func TestAnIdlePollIsOneStatementForAllPipelinesOfADatabase(t *testing.T) {
 		n += r.statements(poll)
 		r.until("the server is polled", func() bool { return r.statements(poll) >= n })
 	}
-	awaitPolls(3)
+	r.until("each monitor has had its first look", func() bool { return r.statements("sys.database_files") == 4 })
+	awaitPolls(5)
 	began, before := time.Now(), len(r.src.Control().Server.Log())
 	awaitPolls(10)
 	sent := r.src.Control().Server.Log()[before:]

@@ -55,6 +55,7 @@ type Source struct {
 
 	// loggedIn and replaced say whether that has ever happened to this Source.
 	loggedIn, replaced bool
+	vettedAt           time.Time
 }
 
 // New returns a Source that has not connected to anything. It must be Run once.
