@@ -54,7 +54,9 @@ func (s *site) run(names ...string) {
 	}
 }
 
-func (s *site) runJob() { s.Exec("EXEC msdb.dbo.sp_start_job @job_name = " + mssql.Literal(s.plan.Job())) }
+func (s *site) runJob() {
+	s.Exec("EXEC msdb.dbo.sp_start_job @job_name = " + mssql.Literal(s.plan.Job()))
+}
 
 func (s *site) column(query string, args ...any) (values []string) {
 	rows, err := s.SQL.QueryContext(s.t.Context(), query, args...)

@@ -11,8 +11,21 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/schema"
 )
 
-// privileges are what migrating, storing, verifying and enforcing retention take.
-var privileges = []string{"SELECT", "INSERT", "ALTER", "CREATE TABLE", "CREATE VIEW", "DROP TABLE", "DROP VIEW"}
+// Grants returns what migrating, storing, verifying and enforcing retention take, each as it follows GRANT.
+func Grants(database string, clustered bool) (grants []string) {
+	for _, privilege := range []string{"SELECT", "INSERT", "ALTER", "CREATE TABLE", "CREATE VIEW", "DROP TABLE", "DROP VIEW"} {
+		grants = append(grants, privilege+" ON "+clickhouse.Quote(database)+".*")
+	}
+	for _, engine := range []string{"MergeTree", "CollapsingMergeTree", "ReplacingMergeTree"} {
+		if grants = append(grants, "TABLE ENGINE ON "+engine); clustered {
+			grants = append(grants, "TABLE ENGINE ON Replicated"+engine)
+		}
+	}
+	if clustered {
+		grants = append(grants, "CLUSTER ON *.*", "SELECT ON system.clusters", "SELECT ON system.replicas")
+	}
+	return grants
+}
 
 // ClickHouse checks the server. It returns the connection, for the caller to close, or nil.
 func (r *Report) ClickHouse(ctx context.Context, config clickhouse.Config) *clickhouse.DB {
@@ -59,20 +72,16 @@ func (r *Report) privileges(ctx context.Context, db *clickhouse.DB, user string,
 		r.Add(Problem, "rights", "the user "+user+" is read-only", "give it a settings profile with readonly = 0")
 		return
 	}
-	on := clickhouse.Quote(db.Database) + ".*"
 	var missing []string
-	for _, privilege := range privileges {
+	for _, grant := range Grants(db.Database, db.Cluster != "") {
+		// A check that fails, as it does on a server too old for it, is no proof of the right.
 		var granted uint8
-		if err := db.QueryRow(ctx, "CHECK GRANT "+privilege+" ON "+on).Scan(&granted); err != nil {
-			r.Add(Skipped, "rights", err.Error(), "see that the user has "+strings.Join(privileges, ", ")+" ON "+on)
-			return
-		}
-		if granted == 0 {
-			missing = append(missing, privilege)
+		if err := db.QueryRow(ctx, "CHECK GRANT "+grant).Scan(&granted); err != nil || granted == 0 {
+			missing = append(missing, fmt.Sprintf("GRANT %s TO %s;", grant, clickhouse.Quote(user)))
 		}
 	}
-	if list := strings.Join(missing, ", "); list != "" {
-		r.Add(Problem, "rights", fmt.Sprintf("the user %s lacks %s", user, list), fmt.Sprintf("GRANT %s ON %s TO %s", list, on, clickhouse.Quote(user)))
+	if len(missing) > 0 {
+		r.Add(Problem, "rights", fmt.Sprintf("the user %s lacks %d of the rights that the product needs", user, len(missing)), strings.Join(missing, "\n"))
 		return
 	}
 	r.ok("rights", "the user %s may write and migrate", user)

@@ -116,7 +116,7 @@ func (r *Report) Rows(sample Sample) {
 	case len(measurements) == 0 && len(sample.Rows["operations"]) > 0:
 		r.Add(Warning, "rows", "the sample has operations, and no measurements", switchOn+"; if it is on, check your filters")
 	default:
-		r.ok("rows", "%d sample rows give %d plausible ones", sample.Read, stored)
+		r.ok("rows", "of %d sample rows %d would be stored, and they look plausible", sample.Read, stored)
 	}
 }
 

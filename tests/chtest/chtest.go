@@ -45,7 +45,7 @@ func Run(m *testing.M) int {
 }
 
 func sharedServer(t testing.TB) *Server {
-	shared.once.Do(func() { shared.server, shared.err = start([]string{withSQLUsers}) })
+	shared.once.Do(func() { shared.server, shared.err = start(nil) })
 	require.NoError(t, shared.err)
 	return shared.server
 }

@@ -1,27 +1,33 @@
 package chtest
 
 import (
-	"net/url"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// withSQLUsers lets a server run CREATE USER.
-const withSQLUsers = "<clickhouse><user_directories><memory/></user_directories></clickhouse>"
+// LimitedPassword is the password of the user that Limited creates.
+const LimitedPassword = "Limited-pass-1"
 
-// UserPassword is the password of every user that AsUser creates.
-const UserPassword = "Limited-pass-1"
+const limitedUser = `<clickhouse><users><limited>
+	<password>%s</password><profile>default</profile><quota>default</quota>
+	<grants><query>GRANT %s</query></grants>
+</limited></users></clickhouse>`
 
-// AsUser returns dsn for a new user who has only the given privileges, on that database alone.
-func AsUser(t testing.TB, dsn, privileges string) string {
+// Limited returns the address of the database apdex for a user who has only the given grants. The
+// server is the test's own, since the embedded one reads its users only from files, at its start.
+func Limited(t testing.TB, grants ...string) string {
 	t.Helper()
-	db := Connect(t, dsn)
-	name := db.Database
-	require.NoError(t, db.Exec(t.Context(), "CREATE USER "+name+" IDENTIFIED BY '"+UserPassword+"'"))
-	require.NoError(t, db.Exec(t.Context(), "GRANT "+privileges+" ON "+name+".* TO "+name))
-	address, err := url.Parse(dsn)
-	require.NoError(t, err)
-	address.User = url.UserPassword(name, UserPassword)
-	return address.String()
+	s := NewServer(t)
+	require.NoError(t, Connect(t, s.DSN("apdex")).Ping(t.Context()))
+	users := filepath.Join(s.Dir, "users.d")
+	require.NoError(t, os.MkdirAll(users, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(users, "limited.xml"), fmt.Appendf(nil, limitedUser, LimitedPassword, strings.Join(grants, "</query><query>GRANT ")), 0o600))
+	s.Kill(t)
+	s.Restart(t)
+	return fmt.Sprintf("clickhouse://limited:%s@%s/apdex", LimitedPassword, s.Endpoint.TCP())
 }
