@@ -79,8 +79,12 @@ func runImport(c *cli.Context, p *upkeep.Pipeline) (err error) {
 	line(census.Doubles, "doubles among them, taken once")
 	line(census.Orphans, "orphan deletes, left out")
 	line(census.Live-min(census.Live, uint64(result.Expected)+result.Rejected), "dropped by the pipeline's filters, its retention or the period")
+	line(result.Rejected, "rejected by the pipeline")
 	line(uint64(result.Expected)-added, "known already")
 	line(added, verb)
+	for i, reason := range result.Reasons {
+		result.Reasons[i] = verify.Printable(reason)
+	}
 	for _, example := range result.Examples {
 		fmt.Fprintf(&out, "           %s\n", example.Key)
 	}
@@ -90,6 +94,6 @@ func runImport(c *cli.Context, p *upkeep.Pipeline) (err error) {
 	if _, err := fmt.Fprint(c.App.Writer, out.String()); err != nil || result.Rejected == 0 {
 		return err
 	}
-	return fmt.Errorf("the pipeline rejected %d rows; correct --map and run this again, which adds only what is missing:\n  %s",
-		result.Rejected, strings.Join(result.Reasons, "\n  "))
+	return fmt.Errorf("correct --map and run this again, which adds only what is missing; the first rows were rejected because:\n  %s",
+		strings.Join(result.Reasons, "\n  "))
 }

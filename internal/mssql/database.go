@@ -65,6 +65,8 @@ type Scan struct {
 	// Ended is zero while the scan runs.
 	Began, Ended time.Time
 	Errors       int
+	// Transactions is zero for a scan that found the log read to its end.
+	Transactions int64
 }
 
 // LastScan needs VIEW DATABASE STATE. It returns a zero Scan on a secondary replica, and when the job
@@ -73,9 +75,10 @@ func LastScan(ctx context.Context, q Querier) (Scan, error) {
 	var (
 		began, ended sql.NullTime
 		failures     sql.Null[int]
+		transactions sql.NullInt64
 	)
-	_, err := one(ctx, q, "last_scan", nil, &began, &ended, &failures)
-	return Scan{Began: began.Time, Ended: ended.Time, Errors: failures.V}, err
+	_, err := one(ctx, q, "last_scan", nil, &began, &ended, &failures, &transactions)
+	return Scan{Began: began.Time, Ended: ended.Time, Errors: failures.V, Transactions: transactions.Int64}, err
 }
 
 // LogSpace returns the size of the transaction log's files, and how much is in use, in bytes.

@@ -51,7 +51,9 @@ func (t *table) compare(ctx context.Context) error {
 	}
 	chunks := t.chunks()
 	for i, buckets := range chunks {
-		t.run.progress("%s: comparing part %d of %d", t.Name, i+1, len(chunks))
+		if i > 0 {
+			t.run.progress("%s: compared %d parts of %d", t.Name, i, len(chunks))
+		}
 		a.Buckets = buckets
 		for _, statement := range []string{"compare", "excuse"} {
 			if err := t.exec(ctx, statement, a); err != nil {

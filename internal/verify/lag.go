@@ -67,7 +67,7 @@ func (c *capture) check(ctx context.Context) (lag, error) {
 	if newest.LSN != c.reached {
 		c.reached, c.lastScan = newest.LSN, time.Time{}
 	}
-	scanned := scan.Errors == 0 && later(scan.Ended)
+	scanned := scan.Errors == 0 && scan.Transactions == 0 && later(scan.Ended)
 	switch {
 	case later(newest.Time), scanned && !c.lastScan.IsZero() && scan.Ended.After(c.lastScan):
 		return lag{}, nil

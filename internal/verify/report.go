@@ -111,11 +111,11 @@ func (r Report) Found() Counts {
 }
 
 // Left is the number of rows that are wrong or rejected now.
-func (r Report) Left() (rows uint64) {
+func (r Report) Left() (left uint64) {
 	for _, t := range r.Tables {
-		rows += t.Left.Total() + t.Rejected
+		left += t.Left.Total() + t.Rejected
 	}
-	return rows
+	return left
 }
 
 // Outcome describes ClickHouse as the check left it.
@@ -134,13 +134,20 @@ func (r Report) Summary() string {
 	found := r.Found()
 	switch outcome := r.Outcome(); {
 	case outcome == Unknown:
-		return fmt.Sprintf("could not tell: %d rows differ from the %s, but %s", r.Left(), r.Against, r.Doubt)
+		return fmt.Sprintf("could not tell: ClickHouse and the %s differ in %s, but %s", r.Against, rows(r.Left()), r.Doubt)
 	case outcome == Different:
-		return fmt.Sprintf("different from the %s in %d rows", r.Against, r.Left())
+		return fmt.Sprintf("different from the %s in %s", r.Against, rows(r.Left()))
 	case found.Total() > 0:
 		return fmt.Sprintf("mended %s; now equal to the %s", found, r.Against)
 	}
 	return "equal to the " + r.Against
+}
+
+func rows(n uint64) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", n)
 }
 
 // Print writes each table's result.
@@ -159,7 +166,7 @@ func (r Report) Print(w io.Writer) error {
 			fmt.Fprintf(&out, "  and %d more\n", more)
 		}
 		if t.Rejected > 0 {
-			fmt.Fprintf(&out, "  %d rows are rejected by the pipeline, and so cannot be stored:\n", t.Rejected)
+			fmt.Fprintf(&out, "  the pipeline rejects %s, which cannot be stored:\n", rows(t.Rejected))
 		}
 		for _, reason := range t.Reasons {
 			fmt.Fprintf(&out, "    %s\n", Printable(reason))

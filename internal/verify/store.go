@@ -119,7 +119,7 @@ func (t *table) readColumns(ctx context.Context) error {
 
 // close drops the scratch tables, also after an interrupt.
 func (r *run) close(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	for _, name := range r.scratch {
 		if err := r.DB.Exec(ctx, "DROP TABLE IF EXISTS "+clickhouse.Quote(name)+" SETTINGS max_table_size_to_drop = 0"); err != nil {
@@ -159,7 +159,7 @@ func (t *table) take(ctx context.Context, scratch string, mapped Mapped) error {
 	for _, failure := range mapped.Rejected {
 		t.reject(failure.Reason)
 	}
-	batch, rows := t.store.NewBatch(), uint64(0)
+	batch, added := t.store.NewBatch(), uint64(0)
 	for _, row := range mapped.Rows {
 		if row.Table != t.Name {
 			continue
@@ -168,10 +168,10 @@ func (t *table) take(ctx context.Context, scratch string, mapped Mapped) error {
 			t.reject(err.Error())
 			continue
 		}
-		rows++
+		added++
 	}
-	if rows > 0 {
-		t.accepted, t.streak = t.accepted+rows, 0
+	if added > 0 {
+		t.accepted, t.streak = t.accepted+added, 0
 		return t.store.Fill(ctx, scratch, batch)
 	}
 	if t.streak >= rejectLimit {
@@ -197,7 +197,7 @@ func (t *table) allRejected() error {
 }
 
 func (t *table) faulty() error {
-	return fmt.Errorf("the pipeline rejects %d rows in a row, so nothing was compared or changed; the first: %s", t.streak, t.result.Reasons[0])
+	return fmt.Errorf("the pipeline rejects %s in a row, so nothing was compared or changed; the first: %s", rows(t.streak), t.result.Reasons[0])
 }
 
 // mend logs the change that each finding stands for, and settles its key.
@@ -208,7 +208,9 @@ func (t *table) mend(ctx context.Context, keepExtra bool) error {
 	}
 	chunks := t.chunks()
 	for i, buckets := range chunks {
-		t.run.progress("%s: storing part %d of %d", t.Name, i+1, len(chunks))
+		if i > 0 {
+			t.run.progress("%s: stored %d parts of %d", t.Name, i, len(chunks))
+		}
 		a.Buckets = buckets
 		if err := t.exec(ctx, "mend", a); err != nil {
 			return err

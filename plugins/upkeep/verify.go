@@ -20,13 +20,12 @@ func (p *Pipeline) Verify(ctx context.Context, sourceDSN string, o verify.Option
 	if err != nil {
 		return verify.Report{}, err
 	}
-	if _, err := schema.Pending(ctx, p.DB, schema.Apdex); err != nil {
-		return verify.Report{}, err
+	pending, err := schema.Pending(ctx, p.DB, schema.Set(cmp.Or(p.File.Output().Text("migrations"), string(schema.Core))))
+	if err == nil && len(pending) > 0 {
+		err = fmt.Errorf("%s does not have this version's tables: run the pipeline first, or check the ClickHouse address", p.host.ClickHouse)
 	}
-	if o.Repair {
+	if err == nil && o.Repair {
 		err = p.writer.Prepare(ctx)
-	} else {
-		err = schema.Migrate(ctx, p.DB, schema.Core)
 	}
 	if err != nil {
 		return verify.Report{}, err

@@ -30,7 +30,7 @@ func TestDeadLettersAreListedAndReplayedAfterAFixUnlessTooOld(t *testing.T) {
 	s.record(time.Hour, 1, 2, 3, 4, 5)
 	process := s.load(1)
 	s.stop(process)
-	require.Contains(t, s.expect(1, "verify", "orders.yaml"), "4 rows are rejected by the pipeline")
+	require.Contains(t, s.expect(1, "verify", "orders.yaml"), "the pipeline rejects 4 rows")
 	process = s.start()
 	s.infobase.Delete(func(m workload.Measurement) bool { return m.Session == 3 })
 	s.record(time.Hour, 0)

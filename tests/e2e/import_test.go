@@ -72,7 +72,7 @@ func TestImportReadsARawCopyOfTheRegisterWithNoMapping(t *testing.T) {
 	s.exec(`CREATE TABLE buffer (_fld29772rref String, _fld29773 Decimal(14, 0), _fld29774 Int64, _fld29776 Decimal(15, 3), _fld29779 Int64, _fld29783 String, sign Int8) ENGINE = Log`,
 		`INSERT INTO buffer VALUES ('AAECAwQFBgcICQoLDA0ODw==', 63860127806052, 7, 0.5, 64838435006000, 'AQ==', 1), ('AAECAwQFBgcICQoLDA0ODw==', 5, 8, 0.5, 64838435006000, 'AA==', 1)`)
 	output := s.expect(1, "import", "orders.yaml", "--table", s.db.Database+".buffer")
-	require.Regexp(t, `(?s)1 imported.*no keep_history.*rejected 1 rows.*is not a start time`, output)
+	require.Regexp(t, `(?s)1 rejected.*1 imported.*no keep_history.*is not a start time`, output)
 	var row string
 	require.NoError(t, s.db.QueryRow(t.Context(), `SELECT concatWithSeparator(' ', operation_id, started_at, recorded_at, duration_ms, failed) FROM measurements`).Scan(&row))
 	require.Equal(t, "0c0d0e0f-0a0b-0809-0001-020304050607 2024-08-24 20:23:26.052 2024-08-24 20:23:26 500 true", row)

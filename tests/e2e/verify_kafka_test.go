@@ -19,8 +19,7 @@ func TestAKafkaDomainIsVerifiedAgainstItsLogOrItsSource(t *testing.T) {
 
 	s.plantDamage()
 	requirePlantedDamageListed(t, s.expect(1, "verify", "orders.yaml"))
-	s.exec("SYSTEM START MERGES measurements")
-	s.expect(0, "verify", "orders.yaml", "--repair")
+	s.repairDamage()
 	s.requireExact()
 
 	// Rows whose entries have expired are not extra.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"testing"
@@ -26,6 +27,23 @@ func (s *upkeepSite) plantDamage() {
 		"INSERT INTO measurements SELECT * REPLACE (900005 AS session, -1 AS sign) FROM (SELECT * FROM measurements WHERE session = 900003 LIMIT 1)",
 		"ALTER TABLE operations UPDATE target_ms = target_ms + 10 WHERE operation_id = '"+s.infobase.Operations()[0].ID.String()+"' SETTINGS mutations_sync = 1",
 	)
+}
+
+// repairDamage lets merges go on only once the repair has begun to store: before that they would mend a
+// double, and after that the repair needs them.
+func (s *upkeepSite) repairDamage() string {
+	logged := "SELECT max(toUnixTimestamp64Micro(_arrived_at)) FROM measurements_changes"
+	before := s.count(logged)
+	repair := s.env.Start(s.t, "verify", "orders.yaml", "--repair")
+	harness.Eventually(s.t, func() error {
+		if s.count(logged) == before {
+			return errors.New("the repair has logged nothing")
+		}
+		return nil
+	})
+	s.exec("SYSTEM START MERGES measurements")
+	require.Zero(s.t, repair.Wait().Code)
+	return repair.Log()
 }
 
 func requirePlantedDamageListed(t *testing.T, output string) {
@@ -56,8 +74,7 @@ func TestVerifyFindsEachKindOfDamageAndRepairMendsIt(t *testing.T) {
 	require.Error(t, s.infobase.Compare(t.Context(), s.db, "orders"), "without --repair nothing is mended")
 	require.Regexp(t, `measurements: \d+ rows in the source, \d+ stored\n`, s.expect(1, "verify", "orders.yaml", "--to", "1d"))
 
-	s.exec("SYSTEM START MERGES measurements")
-	require.Contains(t, s.expect(0, "verify", "orders.yaml", "--repair"), "mended 1 missing, 2 extra, 2 changed, 1 doubled")
+	require.Contains(t, s.repairDamage(), "mended 1 missing, 2 extra, 2 changed, 1 doubled")
 	s.requireExact()
 	s.exec("OPTIMIZE TABLE measurements FINAL")
 	s.requireExact()
@@ -117,8 +134,8 @@ func TestRepairRespectsFiltersAndKeptHistoryAndNeverWipesUnasked(t *testing.T) {
 	s.stop(process)
 	s.expect(0, "verify", "orders.yaml")
 
-	s.exec("INSERT INTO measurements SELECT * FROM measurements WHERE session = 1")
-	require.Contains(t, s.expect(0, "verify", "orders.yaml", "--repair"), "mended 1 doubled")
+	s.exec("SYSTEM STOP MERGES measurements", "INSERT INTO measurements SELECT * FROM measurements WHERE session = 1")
+	require.Contains(t, s.repairDamage(), "mended 1 doubled")
 	require.Equal(t, 1+2+3+4+5, s.count("SELECT sum(session * sign) FROM measurements"))
 
 	s.infobase.Delete(func(workload.Measurement) bool { return true })
@@ -167,7 +184,7 @@ func TestTheServiceVerifiesOnScheduleAndExportsTheResult(t *testing.T) {
 	}
 	awaitMetric("status", "0")
 
-	s.exec("INSERT INTO measurements SELECT * FROM measurements WHERE session IN (1, 3)")
+	s.exec("INSERT INTO measurements SELECT * REPLACE (-1 AS sign) FROM measurements WHERE session IN (1, 3)")
 	awaitMetric("status", "1")
 	awaitMetric("different_rows", "1")
 	require.Contains(t, s.env.Run(t, "status").Stdout, "different")

@@ -73,7 +73,8 @@ func scanSessions(s *session) ([][]any, error) {
 	if !s.db.cdc || s.db.maxLSN().IsZero() {
 		return nil, nil
 	}
-	// A running job scans all the time, even when the log has nothing new.
+	// A running job scans all the time, even when the log has nothing new. Only a job that is
+	// up to date has a scan with no transactions.
 	job, at, top := s.db.job, s.server.now(), s.db.maxLSN()
 	if job.stopped {
 		at = job.lastScan
@@ -83,7 +84,7 @@ func scanSessions(s *session) ([][]any, error) {
 	}
 	return [][]any{
 		{0, at, at, 0, "Aggregate", len(job.errors), 0, top[:], at, 0, 1, len(job.errors)},
-		{1, at, at, 0, "Done", len(job.errors), 0, top[:], at, 0, 1, len(job.errors)},
+		{1, at, at, 0, "Done", len(job.errors), len(s.db.uncaptured), top[:], at, 0, 1, len(job.errors)},
 	}, nil
 }
 
