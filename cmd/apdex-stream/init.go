@@ -105,7 +105,7 @@ func projectFromFlags(c *cli.Context) (scaffold.Project, error) {
 	return scaffold.Project{
 		Domain: domain, Base: discover.Template(), Template: true, Kafka: c.Bool("kafka"), TimeZone: zone,
 		Login: cmp.Or(c.String("login"), dba.LoginPrefix+strings.ReplaceAll(domain, "-", "_")),
-		Port:  1433, Dir: c.String("dir"), Windows: runtime.GOOS == "windows",
+		Dir:   c.String("dir"), Windows: runtime.GOOS == "windows",
 	}, errors.Join(scaffold.CheckDomain(domain), envfile.Apply(flagValues(c, "env-file")...))
 }
 
@@ -126,12 +126,6 @@ func discoverInto(ctx context.Context, project *scaffold.Project, dsn string, ch
 	if project.Base, err = discover.Read(ctx, db.DB, choice); err != nil {
 		return err
 	}
-	project.Template, project.Server, project.Port = false, config.Host, cmp.Or(config.Port, project.Port)
-	if config.Instance != "" {
-		project.Server += `\` + config.Instance
-	}
-	if config.Port != 0 {
-		project.Server += fmt.Sprintf(",%d", config.Port)
-	}
+	project.Template, project.Connection = false, config
 	return nil
 }

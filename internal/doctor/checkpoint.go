@@ -28,7 +28,23 @@ func (r *Report) Checkpoint(ctx context.Context, source *mssql.DB, store *clickh
 		r.Add(Problem, "checkpoint", err.Error(), "as above; the pipeline will not start until then")
 	case err != nil:
 		r.Add(Skipped, "checkpoint", err.Error(), "mend the other findings, and run doctor again")
+	case database.CDCEnabled && r.gap(ctx, source, saved.State.Tables):
 	default:
 		r.ok("checkpoint", "%s belongs to this database; `apdex-stream status` shows its lag", key)
 	}
+}
+
+// gap reports whether clean-up has removed changes that the pipeline has yet to read.
+func (r *Report) gap(ctx context.Context, source *mssql.DB, tables checkpoint.Tables) (found bool) {
+	instances, _ := mssql.Instances(ctx, source) // a failure is a finding of the check cdc
+	for _, instance := range instances {
+		for _, table := range tables {
+			if table.Instance == instance.Name && instance.Start.Compare(table.Cursor.Wanted()) > 0 {
+				found = true
+				r.Add(Warning, "checkpoint", "changes of "+table.Source+" were cleaned up before the pipeline read them",
+					"start the pipeline with on_gap: resync, the default, and it takes a new snapshot; a longer retention prevents this")
+			}
+		}
+	}
+	return found
 }

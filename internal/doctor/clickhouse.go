@@ -29,31 +29,24 @@ func Grants(database string, clustered bool) (grants []string) {
 
 // ClickHouse checks the server. It returns the connection, for the caller to close, or nil.
 func (r *Report) ClickHouse(ctx context.Context, config clickhouse.Config) *clickhouse.DB {
-	db, err := clickhouse.Open(ctx, config)
-	if err != nil {
-		r.Add(Problem, "connection", err.Error(), "check CLICKHOUSE_DSN, or clickhouse.dsn in config.yaml, and that the server runs")
-		return nil
-	}
 	var (
 		version, user     string
 		readOnly, members uint64
 	)
-	if err := db.QueryRow(ctx, statement("clickhouse")).Scan(&version, &user, &readOnly); err != nil {
-		r.Add(Problem, "connection", fmt.Sprintf("%s: %v", db.Address, err), "check the user's rights and settings profile")
+	db, err := clickhouse.Open(ctx, config)
+	if err == nil {
+		err = db.QueryRow(ctx, statement("clickhouse")).Scan(&version, &user, &readOnly)
+	}
+	if err != nil {
+		r.Add(Problem, "connection", err.Error(), "check CLICKHOUSE_DSN, or clickhouse.dsn in config.yaml, and that the server runs")
 		return db
 	}
 	r.ok("connection", "%s, database %s", db.Address, db.Database)
 	r.version(version)
 	r.privileges(ctx, db, user, readOnly != 0)
-	if db.Cluster == "" {
-		return db
-	}
-	if err := db.QueryRow(ctx, statement("cluster"), db.Cluster).Scan(&members); err != nil {
-		r.Add(Skipped, "cluster", err.Error(), "grant the user SELECT on system.clusters")
-	} else if members == 0 {
+	// A user who may not look has just been told so.
+	if db.Cluster != "" && db.QueryRow(ctx, statement("cluster"), db.Cluster).Scan(&members) == nil && members == 0 {
 		r.Add(Problem, "cluster", "the server knows no cluster "+db.Cluster, "set clickhouse.cluster to a name in system.clusters, or remove it for a single server")
-	} else {
-		r.ok("cluster", "%s has %d servers", db.Cluster, members)
 	}
 	return db
 }
@@ -102,7 +95,7 @@ func (r *Report) Schema(ctx context.Context, db *clickhouse.DB, out Output) {
 	case errors.Is(err, schema.ErrNewer):
 		r.Add(Problem, "schema", err.Error(), "install the release that migrated them, or a later one")
 	case err != nil:
-		r.Add(Problem, "schema", err.Error(), "check `migrations` in the pipeline file, and the user's rights")
+		r.Add(Problem, "schema", err.Error(), "check the user's rights, and that no other program uses this database")
 	case len(pending) > 0 && out.Migrations != schema.Core:
 		r.ok("schema", "the pipeline will apply %d migrations when it starts", len(pending))
 	default:

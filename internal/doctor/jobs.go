@@ -70,7 +70,7 @@ func (s *server) capture(ctx context.Context) {
 		s.Add(Problem, "capture", "the capture job has not run since the server started", startCapture)
 	case scan.Errors > 0:
 		s.captureError(ctx)
-	case scan.Ended.IsZero():
+	case scan.Ended.Before(scan.Began):
 		s.ok("capture", "the job has been scanning the log for %s", span(s.age(scan.Began)))
 	case s.age(scan.Ended) > silence:
 		s.Add(Problem, "capture", fmt.Sprintf("the capture job last scanned the log %s ago", span(s.age(scan.Ended))), startCapture)

@@ -107,7 +107,7 @@ func (s *server) captured(ctx context.Context, table mssql.Table, newest mssql.I
 	}
 	if !capture.HasCommandID {
 		s.Add(Warning, "edition", newest.ChangeTable().String()+" has no column __$command_id, so some changes within a transaction come in the wrong order",
-			"install the server's latest cumulative update (KB3030352), and run sys.sp_vupgrade_replication")
+			"install the server's latest cumulative update (KB3030352)")
 	}
 	s.size(ctx, table, newest)
 }

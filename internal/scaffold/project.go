@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/microsoft/go-mssqldb/msdsn"
+
 	"github.com/apdex-stream/apdex-stream/internal/dba"
 	"github.com/apdex-stream/apdex-stream/internal/discover"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
@@ -24,9 +26,8 @@ type Project struct {
 	TimeZone string
 	// Login is the SQL Server login that the pipeline will use.
 	Login string
-	// Server is host[\instance][,port], and Port is the port alone.
-	Server string
-	Port   uint64
+	// Connection is how init reached the server, and is zero for a template.
+	Connection msdsn.Config
 	// Dir is the folder that gets the files.
 	Dir string
 	// Windows spells commands and paths for PowerShell.

@@ -12,10 +12,11 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/apdex-stream/apdex-stream/internal/discover"
+	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
 func project(domain string) Project {
-	return Project{Domain: domain, Base: discover.Template(), TimeZone: "UTC", Login: "reader", Server: `host\sql`, Port: 1433, Dir: "."}
+	return Project{Domain: domain, Base: discover.Template(), TimeZone: "UTC", Login: "reader", Dir: "."}
 }
 
 func rendered(t *testing.T, p Project) map[string]string {
@@ -98,17 +99,24 @@ func TestNothingIsOverwrittenOrHalfWritten(t *testing.T) {
 func TestTheNextStepsSuitTheShell(t *testing.T) {
 	p := project("trade-11")
 	p.Base.Database = "O'Neil"
+	var err error
+	p.Connection, err = mssql.ParseDSN(`Server=host\sql;Database=x;User ID=sa;Password=secret;Encrypt=true`)
+	require.NoError(t, err)
 	unix, err := p.Next()
 	require.NoError(t, err)
-	require.Contains(t, unix, `export TRADE_11_MSSQL_DSN='Server=host\sql;Database=O'\''Neil;User ID=reader;Password=PASSWORD'`)
+	require.Contains(t, unix, `export TRADE_11_MSSQL_DSN='Server=host\sql;Database=O'\''Neil;encrypt=true;User ID=reader;Password=PASSWORD'`)
 	require.NotContains(t, unix, "CLICKHOUSE_DSN")
 
 	p.Windows = true
 	windows, err := p.Next()
 	require.NoError(t, err)
-	require.Contains(t, windows, `$env:TRADE_11_MSSQL_DSN = 'Server=host\sql;Database=O''Neil;User ID=reader;Password=PASSWORD'`)
+	require.Contains(t, windows, `$env:TRADE_11_MSSQL_DSN = 'Server=host\sql;Database=O''Neil;encrypt=true;User ID=reader;Password=PASSWORD'`)
 	require.Contains(t, windows, `apdex-stream doctor pipelines\trade-11.yaml`)
 	require.Contains(t, windows, "$env:CLICKHOUSE_DSN")
+
+	p.Login, p.Base.Database, p.Kafka = `NT SERVICE\apdex-stream`, "a;b", true
+	require.Equal(t, `Server=host\sql;Database="a;b";encrypt=true`, p.DSN())
+	require.Contains(t, rendered(t, p)["debezium/trade-11.json"], `"database.instance": "sql",`)
 }
 
 func TestAZoneIsNamedFromItsOffsets(t *testing.T) {

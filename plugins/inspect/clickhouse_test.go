@@ -44,6 +44,7 @@ func TestFindingsInClickHouse(t *testing.T) {
 		{doctor.OK, "schema", "up to date: measurements, operations", migrate(schema.Apdex)},
 		{problem, "schema", "operations: it does not exist", then(migrate(schema.Apdex), inStore("DROP TABLE operations"))},
 		{problem, "schema", "newer release", then(migrate(schema.Core), inStore("INSERT INTO schema_migrations VALUES ('apdex', 999, 'later', now())"))},
+		{problem, "schema", "no other program", inStore("CREATE TABLE schema_migrations (id Int64) ENGINE = Memory")},
 		{problem, "schema", "own: it does not exist", ownTable},
 		{problem, "schema", "engine must be CollapsingMergeTree", then(ownTable, inStore("CREATE TABLE own (id Int64) ENGINE = MergeTree ORDER BY id"))},
 		{warning, "dead-letters", "2 events", then(migrate(schema.Core),

@@ -59,8 +59,9 @@ func saveCheckpoint(s *site) {
 	require.NoError(s.t, schema.Migrate(s.t.Context(), store, schema.Core))
 	database, err := mssql.ReadDatabase(s.t.Context(), s.SQL)
 	require.NoError(s.t, err)
+	read := checkpoint.Table{Source: "dbo._InfoRg29771", Instance: "apdex__InfoRg29771", Cursor: mssql.Cursor{Commit: s.Control().MaxLSN()}}
 	require.NoError(s.t, checkpoint.Edit(s.t.Context(), store, "orders", func(state *checkpoint.State) error {
-		state.Database, state.Tables = database.Identity, checkpoint.Tables{"dbo._inforg29771": {}}
+		state.Database, state.Tables = database.Identity, checkpoint.Tables{"dbo._inforg29771": read}
 		return nil
 	}))
 }
@@ -124,6 +125,11 @@ func TestFindingsOnTheServer(t *testing.T) {
 		{warning, "log", "log backup", then(fillLog, pretend("log_reuse_wait_desc", "LOG_BACKUP"))},
 		{doctor.OK, "log", "in use", pretend("log_reuse_wait_desc", "REPLICATION")},
 		{skipped, "log", "cannot be read", func(s *site) { s.Control().Server.Inject(standin.Fault{Table: "sys.database_files", Error: 297}) }},
+		{problem, "cdc", "read instances", func(s *site) {
+			s.Control().Server.Inject(standin.Fault{Table: "cdc.change_tables", Skip: 1, Error: 1205})
+		}},
+		{skipped, "checkpoint", "read checkpoint", inStore("CREATE TABLE checkpoints (id Int64) ENGINE = Memory")},
+		{warning, "checkpoint", "cleaned up before", then(saveCheckpoint, func(s *site) { s.work.Step(5); s.Control().CleanUpAll() })},
 		{problem, "checkpoint", "restored from a backup", then(saveCheckpoint, func(s *site) { s.Control().Restore(s.Control().Backup()) })},
 		{problem, "checkpoint", "not the database", then(saveCheckpoint, func(s *site) { s.Control().Copy("test") }, edit("database=infobase", "database=test"))},
 	})
