@@ -30,5 +30,5 @@ func (e *GapError) Cause() string {
 
 func (e *GapError) Error() string {
 	return e.Cause() + "; run once with on_gap: skip to go on from the oldest record, " +
-		"then mend the table from the source with apdex-stream verify --repair"
+		"then mend the table with apdex-stream verify --repair --source DSN, or have the connector take a new snapshot"
 }

@@ -97,7 +97,7 @@ func (r *reporter) gap(gap *kafka.GapError) {
 	if !r.skipsGaps {
 		return
 	}
-	message := gap.Cause() + "; on_gap is skip, so reading goes on: mend the table with apdex-stream verify --repair"
+	message := gap.Cause() + "; on_gap is skip, so reading goes on: mend the table with apdex-stream verify --repair --source DSN"
 	r.log.Error(message)
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -151,7 +152,7 @@ func (s *site) fill(ctx context.Context, r register, every int) error {
 		return err
 	}
 	// A table that has grown over months has long been merged.
-	return s.db.Exec(ctx, "OPTIMIZE TABLE measurements")
+	return errors.Join(s.db.Exec(ctx, "OPTIMIZE TABLE measurements FINAL"), s.db.Exec(ctx, "OPTIMIZE TABLE measurements_changes FINAL"))
 }
 
 // contender times a work from the sending of each part until it is stored. The figure is a part's.

@@ -15,4 +15,11 @@ SELECT 'payments', ids[operation + 1], fromUnixTimestamp64Milli(started, 'UTC'),
     duration, 1, 'Оператор ' || toString(session % 200), false,
     '{"Разд":[0],"КонфВер":"' || version || '","Конф":"УправлениеТорговлей","Платф":"8.3.24.1624"}',
     '8.3.24.1624', 'УправлениеТорговлей', version, '', 1
-FROM numbers({rows})
+FROM numbers({rows});
+
+-- The log still holds the last 14 of the 100 days, each in the partition of the day it arrived.
+INSERT INTO measurements_changes
+SELECT *, '00000000002900000f300004.000000000000002900000f300002000000011', started_at,
+    now64(6) - toIntervalDay(dateDiff('day', started_at, fromUnixTimestamp64Milli({first}, 'UTC')) + 100)
+FROM measurements
+WHERE started_at >= fromUnixTimestamp64Milli({first}, 'UTC') + INTERVAL 86 DAY
