@@ -14,7 +14,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 )
 
-const resyncEffect = "takes a new snapshot, and then removes the stored rows that the source does not have, except those that keep_history keeps"
+const resyncEffect = "takes a new snapshot, and then removes the stored rows that the source lacks, except what keep_history keeps"
 
 func allowEmptyFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "allow-empty", Usage: "remove a table's stored rows even if the source table is empty"}
@@ -26,7 +26,7 @@ func acceptRestoreCommand() *cli.Command {
 		Usage:     "Go on from a database that was restored or replaced",
 		ArgsUsage: "PIPELINE",
 		Description: "A pipeline stops when its database has gone back in time, or is another one. This makes its checkpoint belong to the\n" +
-			"database as it is now. When next started, the pipeline " + resyncEffect + ".",
+			"database as it is now. When next started, the pipeline\n" + resyncEffect + ".",
 		Flags: settingsFlags(allowEmptyFlag()),
 		Action: func(c *cli.Context) error {
 			return editCheckpoint(c, func(config cdc.Config, state *checkpoint.State) (string, error) {
@@ -57,7 +57,7 @@ func resyncCommand() *cli.Command {
 		Name:        "resync",
 		Usage:       "Have a pipeline read its tables again and remove what has vanished",
 		ArgsUsage:   "PIPELINE",
-		Description: "The pipeline, whether running now or started later, " + resyncEffect + ".",
+		Description: "The pipeline, whether running now or started later,\n" + resyncEffect + ".",
 		Flags:       settingsFlags(allowEmptyFlag()),
 		Action: func(c *cli.Context) error {
 			return editCheckpoint(c, func(config cdc.Config, state *checkpoint.State) (string, error) {

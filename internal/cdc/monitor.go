@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/health"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
@@ -34,11 +35,26 @@ type monitor struct {
 func newMonitor(s *session) *monitor { return &monitor{session: s, refused: map[string]time.Time{}} }
 
 func (m *monitor) run(ctx context.Context) {
-	for err := ctx.Err(); err == nil; err = sleep(ctx, m.config.CheckInterval) {
+	// On a first start there is no lag to measure until the reader has its place.
+	for began := time.Now(); time.Since(began) < m.config.CheckInterval; {
+		progress, _ := m.ledger.get()
+		if _, placed := slowest(progress, m.config.Tables); placed || sleep(ctx, m.config.PollInterval) != nil {
+			break
+		}
+	}
+	for err := ctx.Err(); err == nil; err = sleep(ctx, m.pause()) {
 		bounded, cancel := context.WithTimeout(ctx, m.config.QueryTimeout)
 		_ = m.look(bounded) // the reader meets the same trouble, and reports it
 		cancel()
 	}
+}
+
+// pause is shorter behind a backlog, whose lag changes quickly.
+func (m *monitor) pause() time.Duration {
+	if status := m.status.get(); status.Lag > m.config.CheckInterval && status.State != health.Waiting {
+		return m.config.CheckInterval / 5
+	}
+	return m.config.CheckInterval
 }
 
 func (m *monitor) look(ctx context.Context) error {

@@ -95,6 +95,15 @@ func TestLagAndTheEndOfRetentionShowWhileTheOutputIsStuck(t *testing.T) {
 	p.warns(cdc.WarnRetention, false)
 }
 
+func TestABacklogShowsAsLagFromTheFirstStart(t *testing.T) {
+	r := newRig(t)
+	r.config.Snapshot, r.config.CheckInterval = false, time.Hour
+	r.insert(1, 1)
+	r.src.Control().Advance(10 * time.Minute)
+	p := r.startManual()
+	r.until("the lag shows", func() bool { return p.Status().Lag >= 10*time.Minute })
+}
+
 func TestAnIdlePollIsOneStatementForAllPipelinesOfADatabase(t *testing.T) {
 	r := newRig(t)
 	r.config.CheckInterval, r.config.PollInterval = time.Hour, 50*time.Millisecond
