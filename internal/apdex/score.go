@@ -68,6 +68,8 @@ type Query struct {
 	By []Key
 	// Historical scores each measurement by the target in force when it started, not by today's.
 	Historical bool
+	// Brief leaves out the zones, the errors and the mean, which a chart does not need.
+	Brief bool
 	// Percentiles are exact, and cost more than the rest together.
 	Percentiles bool
 	// Limit, when not 0, keeps the first rows.

@@ -55,7 +55,7 @@ func SLA(ctx context.Context, db *clickhouse.DB, q Query, agreement Agreement) (
 			add(Group{Domain: domain})
 		}
 	}
-	q.By, q.Percentiles, q.Limit = append(slices.Clone(q.By), agreement.Interval), false, 0
+	q.By, q.Brief, q.Percentiles, q.Limit = append(slices.Clone(q.By), agreement.Interval), true, false, 0
 	err := each(ctx, db, "scores", q, func(s Score) {
 		group := add(s.Group)
 		if !intervals[interval{s.Time.Unix(), s.Day}] {

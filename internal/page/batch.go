@@ -31,6 +31,12 @@ func (b batch) scores(into *[]apdex.Score, q apdex.Query, limit int, by ...apdex
 	})
 }
 
+// brief is scores for what shows only APDEX, count and harm.
+func (b batch) brief(into *[]apdex.Score, q apdex.Query, limit int, by ...apdex.Key) {
+	q.Brief = true
+	b.scores(into, q, limit, by...)
+}
+
 func (b batch) releases(into *[]apdex.Release, s scope) {
 	b.Go(func() (err error) {
 		*into, err = apdex.Releases(b.ctx, b.db, s.Domain.Name, s.Frame.Period)

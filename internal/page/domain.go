@@ -40,10 +40,10 @@ func domain(ctx context.Context, db *clickhouse.DB, params url.Values) (any, err
 	var total, steps []apdex.Score
 	b := newBatch(ctx, db)
 	b.scores(&total, s.query, 0)
-	b.scores(&steps, s.query, 0, s.Frame.Step)
+	b.brief(&steps, s.query, 0, s.Frame.Step)
 	b.scores(&answer.Operations, list, maxOperations, apdex.ByOperation)
-	b.scores(&answer.Users, s.query, topRows, apdex.ByUser)
-	b.scores(&answer.Clients, s.query, topRows, apdex.ByClient)
+	b.brief(&answer.Users, s.query, topRows, apdex.ByUser)
+	b.brief(&answer.Clients, s.query, topRows, apdex.ByClient)
 	b.releases(&answer.Releases, s)
 	err = b.Wait()
 	answer.Total, answer.Timeline = only(total), s.points(steps)

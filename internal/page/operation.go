@@ -41,9 +41,9 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 
 	var steps []apdex.Score
 	b := newBatch(ctx, db)
-	b.scores(&steps, ranked, 0, s.Frame.Step)
-	b.scores(&answer.Users, q, topRows, apdex.ByUser)
-	b.scores(&answer.Clients, q, topRows, apdex.ByClient)
+	b.brief(&steps, ranked, 0, s.Frame.Step)
+	b.brief(&answer.Users, q, topRows, apdex.ByUser)
+	b.brief(&answer.Clients, q, topRows, apdex.ByClient)
 	b.releases(&answer.Releases, s)
 	b.Go(func() error { return answer.readDurations(b, ranked) })
 	err = b.Wait()

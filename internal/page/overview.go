@@ -45,9 +45,9 @@ func overview(ctx context.Context, db *clickhouse.DB, params url.Values) (any, e
 
 	var totals, recent, steps []apdex.Score
 	b := newBatch(ctx, db)
-	b.scores(&totals, q, 0, apdex.ByDomain)
-	b.scores(&recent, now, 0, apdex.ByDomain)
-	b.scores(&steps, q, 0, apdex.ByDomain, f.Step)
+	b.brief(&totals, q, 0, apdex.ByDomain)
+	b.brief(&recent, now, 0, apdex.ByDomain)
+	b.brief(&steps, q, 0, apdex.ByDomain, f.Step)
 	b.scores(&answer.Operations, q, topRows, apdex.ByOperation)
 	if err := b.Wait(); err != nil {
 		return nil, err

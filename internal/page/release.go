@@ -51,7 +51,7 @@ func release(ctx context.Context, db *clickhouse.DB, params url.Values) (any, er
 	var steps []apdex.Score
 	var total []apdex.Comparison
 	b := newBatch(ctx, db)
-	b.scores(&steps, both, 0, answer.Frame.Step)
+	b.brief(&steps, both, 0, answer.Frame.Step)
 	compare := func(into *[]apdex.Comparison, by ...apdex.Key) {
 		baseline := both
 		baseline.By, baseline.Percentiles, baseline.Versions = by, len(by) > 0, []string{chosen.Previous}

@@ -91,7 +91,7 @@ func BenchmarkQueries(b *testing.B) {
 			})
 		}
 		scores := func(name string, q apdex.Query, by ...apdex.Key) {
-			q.By = by
+			q.By, q.Brief = by, !slices.Contains([]string{"total", "operations", "operation_total", "release_side"}, name)
 			run(name, func() error { return failure(apdex.Scores(b.Context(), w.db, q)) })
 		}
 		run("newest", func() error { return failure(apdex.Newest(b.Context(), w.db, domains)) })

@@ -128,16 +128,16 @@ func TestViewsReportAndPageAgreeWithPlainGoBeforeAndAfterMerges(t *testing.T) {
 	}
 }
 
-// requireScores compares rows with the figures of the groups that key puts measurements in.
-func (h history) requireScores(t *testing.T, rows []object, rowKey func(object) string, groups map[string][]measurement, historical bool) {
+// requireScores compares rows with the figures of the groups that key puts measurements in: all figures,
+// or only the named ones.
+func (h history) requireScores(t *testing.T, rows []object, rowKey func(object) string, groups map[string][]measurement, historical bool, only ...string) {
 	t.Helper()
 	require.NotEmpty(t, groups)
 	require.Len(t, rows, len(groups))
 	for _, row := range rows {
 		require.Contains(t, groups, rowKey(row))
 		for name, want := range figures(h.sites, groups[rowKey(row)], historical) {
-			// The page leaves out what it does not draw.
-			if row[name] != nil || name == "apdex" || name == "count" {
+			if len(only) == 0 || slices.Contains(only, name) {
 				require.Equal(t, want, row[name], "%s of %s", name, rowKey(row))
 			}
 		}
@@ -156,7 +156,6 @@ func (h history) checkReport(t *testing.T, options report.Options, measurements 
 	}
 	columns := map[string]string{"version": "config_version", "hour": "time", "5m": "time"}
 	rows := h.report(options)
-	require.NotNil(t, rows[0]["p99_seconds"])
 	h.requireScores(t, rows,
 		func(row object) string {
 			return join(func(key string) string { return row[cmp.Or(columns[key], key)].(string) })
@@ -199,7 +198,7 @@ func (h history) checkPage(t *testing.T) {
 		answer.Total, answer.Timeline, answer.Operations, answer.Users = nil, nil, nil, nil
 		require.Equal(t, http.StatusOK, h.page("/api/"+view+"?"+params.Encode(), &answer))
 	}
-	check := func(rows []object, column string, measurements []measurement) {
+	check := func(rows []object, column string, measurements []measurement, only ...string) {
 		t.Helper()
 		rowKey := func(row object) string {
 			if column == "hour" {
@@ -207,25 +206,25 @@ func (h history) checkPage(t *testing.T) {
 			}
 			return row[column].(string)
 		}
-		h.requireScores(t, rows, rowKey, groupBy(measurements, func(m measurement) string { return field(h.sites, m, column) }), false)
+		h.requireScores(t, rows, rowKey, groupBy(measurements, func(m measurement) string { return field(h.sites, m, column) }), false, only...)
 	}
 
 	ask("overview", url.Values{})
-	check([]object{answer.Tiles[0]["total"].(object), answer.Tiles[1]["total"].(object)}, "domain", h.live)
+	check([]object{answer.Tiles[0]["total"].(object), answer.Tiles[1]["total"].(object)}, "domain", h.live, "apdex", "count")
 
 	berlin := where(h.live, func(m measurement) bool { return m.domain == "berlin" })
 	ask("domain", url.Values{"domain": {"berlin"}})
 	require.Equal(t, figures(h.sites, berlin, false)["apdex"], answer.Total["apdex"])
-	check(answer.Timeline, "hour", berlin)
+	check(answer.Timeline, "hour", berlin, "apdex", "count", "small_sample")
 	check(answer.Operations, "operation", berlin)
-	check(answer.Users, "user", berlin)
+	check(answer.Users, "user", berlin, "apdex", "count", "harm")
 	require.Len(t, answer.Releases, 1, "a version whose rows were all deleted is no release")
 	require.Subset(t, answer.Releases[0], object{"version": "2.0", "previous": "1.0"})
 
 	one := where(berlin, func(m measurement) bool { return m.operation == id(2) && m.user == users[1] })
 	ask("operation", url.Values{"domain": {"berlin"}, "operation": {id(2).String()}, "user": {users[1]}})
 	check([]object{answer.Total}, "operation", one)
-	check(answer.Timeline, "hour", one)
+	check(answer.Timeline, "hour", one, "apdex", "count", "p50_seconds", "p95_seconds", "p99_seconds")
 	binned := 0
 	for _, bin := range answer.Histogram {
 		inside := where(one, func(m measurement) bool {

@@ -1,6 +1,7 @@
 SELECT domain, toString(operation_id) AS operation_id, operation, title, user, client, config_version, time, toString(day) AS day,
     target_seconds, target_origin, automatic_target, per_unit,
-    count, satisfied, tolerating, frustrated, apdex, level, small_sample, harm, errors, error_rate, mean_seconds
+    count, apdex, level, small_sample, harm
+    {{- if not .Brief}}, satisfied, tolerating, frustrated, errors, error_rate, mean_seconds{{end}}
     {{- if .Percentiles}}, p50_seconds, p95_seconds, p99_seconds, max_seconds{{end}}
 FROM apdex(
     since = {{time .From}},

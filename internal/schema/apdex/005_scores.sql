@@ -48,60 +48,74 @@ FROM (
         transform(
             roundDown(bitShiftLeft(toInt64(operation_number), 43) + toUnixTimestamp64Milli(started_at), lookup.target_steps),
             lookup.target_steps, lookup.step_targets, 1000) AS target_then_ms,
-        transform(
-            roundDown(bitShiftLeft(toInt64(transform(domain_key, lookup.domain_keys, arrayEnumerate(lookup.domain_keys), 0)), 32)
-                + toUnixTimestamp(started_at), lookup.zone_steps),
-            lookup.zone_steps, lookup.step_offsets, 0) AS utc_offset,
-        failed AND transform(domain_key, lookup.domain_keys, lookup.strict, 0) = 1 AS frustrated_by_error
+        transform(domain_key, lookup.domain_keys, arrayMap(n -> bitShiftLeft(toInt64(n), 32), arrayEnumerate(lookup.domain_keys)), 0) AS zone_key,
+        transform(roundDown(zone_key + toUnixTimestamp(started_at), lookup.zone_steps), lookup.zone_steps, lookup.step_offsets, 0) AS utc_offset,
+        has(lookup.strict, 1) AND failed AND transform(domain_key, lookup.domain_keys, lookup.strict, 0) = 1 AS frustrated_by_error
     FROM measurements
     WHERE started_at > toDateTime64(0, 3, 'UTC')
 );
 
 -- The score of each group of measurements that started in [since, until). A group with none has no row.
--- Every choice is a constant, so what a query does not ask for is neither read nor computed.
+-- Every choice is a constant, so what a query does not ask for is neither read nor computed. Groups
+-- are keyed by 64-bit hashes, which is much faster than by strings.
 CREATE OR REPLACE VIEW apdex {on_cluster} AS
 WITH
     assumeNotNull((SELECT * FROM scoring_lookup)) AS lookup,
+    greatest({since:DateTime64(3, 'UTC')}, toDateTime64(0, 3, 'UTC')) AS period_start,
+    least({until:DateTime64(3, 'UTC')}, toDateTime64('2106-01-01', 3, 'UTC')) AS period_end,
     {group_by:Array(String)} AS keys,
     {filter:Map(String, Array(String))} AS only,
     {targets:String} = 'historical' AS historical,
     has(keys, 'operation') AS each_operation,
     arrayMap(x -> assumeNotNull(toUUIDOrNull(x)), arrayFilter(x -> toUUIDOrNull(x) IS NOT NULL, only['operation'])) AS given_ids,
     arrayMap(name -> has(only['operation'], name), lookup.names) AS named,
+    -- roundDown is several times faster on a short array, so the zones are cut to the period.
+    arrayMap((step, next) -> step % 0x100000000 <= greatest(0, toUnixTimestamp64Second(period_end))
+            AND (next % 0x100000000 = 0 OR next % 0x100000000 > toUnixTimestamp64Second(period_start)),
+        lookup.zone_steps, arrayPushBack(arrayPopFront(lookup.zone_steps), 0)) AS in_period,
+    arrayFilter((step, yes) -> yes, lookup.zone_steps, in_period) AS zone_steps,
     counts AS (
-        WITH toUnixTimestamp(started_at) AS second, if(historical, points_then, points) AS verdict
+        WITH
+            toUnixTimestamp(started_at) AS second,
+            toUInt32(second + transform(roundDown(zone_key + second, zone_steps), lookup.zone_steps, lookup.step_offsets, 0)) AS local_second,
+            if(historical, points_then, points) AS verdict
         SELECT
             if(each_operation, operation_key, if(has(keys, 'domain'), domain_key, 0)) AS key,
-            if(has(keys, 'user'), user, '') AS group_user,
-            if(has(keys, 'client'), client, '') AS group_client,
-            if(has(keys, 'config_version'), config_version, '') AS group_version,
-            toUInt32(if(has(keys, 'minute'), intDiv(second, 60) * 60,
-                if(has(keys, 'five_minutes'), intDiv(second, 300) * 300,
-                if(has(keys, 'hour'), second - toUInt32(second + utc_offset) % 3600,
-                if(has(keys, 'day'), intDiv(toUInt32(second + utc_offset), 86400), 0))))) AS slot,
-            if(each_operation OR has(keys, 'domain'), any(domain), '') AS group_domain,
+            if(has(keys, 'user'), CAST(xxh3(user), 'UInt64'), 0) AS user_key,
+            if(has(keys, 'client'), CAST(xxh3(client), 'UInt64'), 0) AS client_key,
+            if(has(keys, 'config_version'), CAST(xxh3(config_version), 'UInt64'), 0) AS version_key,
+            toUInt32(if(has(keys, 'minute'), second - second % 60,
+                if(has(keys, 'five_minutes'), second - second % 300,
+                if(has(keys, 'hour'), second - local_second % 3600,
+                if(has(keys, 'day'), intDiv(local_second, 86400), 0))))) AS slot,
+            if(each_operation OR has(keys, 'domain'), transform(any(domain_key), arrayMap(d -> xxh3(d), only['domain']), only['domain'],
+                any(if(empty(only['domain']), domain, ''))), '') AS group_domain,
             if(each_operation, any(operation_id), toUUID('00000000-0000-0000-0000-000000000000')) AS group_operation,
+            if(has(keys, 'user'), any(user), '') AS group_user,
+            if(has(keys, 'client'), any(client), '') AS group_client,
+            if(has(keys, 'config_version'), any(config_version), '') AS group_version,
             if(historical, toUnixTimestamp64Milli(max(started_at)), bitShiftLeft(toInt64(1), 43) - 1) AS target_at,
             sum(sign) AS n,
+            sum(sign * verdict) AS n_points,
             sumIf(sign, verdict = 2) AS n_satisfied,
-            sumIf(sign, verdict = 1) AS n_tolerating,
             sumIf(sign, failed) AS n_failed,
             sum(sign * duration_ms) AS total_ms,
             -- Weights add up modulo 2^64, so a cancel, which copies its row, takes that row's weight away.
             quantilesExactWeighted(0.5, 0.95, 0.99, 1)(duration_ms, toUInt64(sign)) AS ranks
         FROM scored_measurements
-        WHERE started_at >= {since:DateTime64(3, 'UTC')} AND started_at < {until:DateTime64(3, 'UTC')}
-            AND indexHint(toDate(started_at) BETWEEN toDate({since:DateTime64(3, 'UTC')}) AND toDate({until:DateTime64(3, 'UTC')}))
-            AND (empty(only['domain']) OR has(only['domain'], domain))
+        WHERE started_at >= period_start AND started_at < period_end
+            -- This is what the primary key can use. In a long period it would save less than it costs.
+            AND (dateDiff('day', period_start, period_end) > 45
+                OR toDate(started_at) BETWEEN toDate(period_start) AND toDate(period_end))
+            AND (empty(only['domain']) OR domain IN only['domain'])
             AND (empty(only['operation']) OR has(arrayConcat(given_ids, arrayFilter((id, yes) -> yes, lookup.ids, named)), operation_id))
-            AND (empty(only['operation']) OR has(given_ids, operation_id)
-                OR has(arrayFilter((k, yes) -> yes, lookup.keys, named), operation_key))
-            AND (empty(only['user']) OR has(only['user'], user))
-            AND (empty(only['client']) OR has(only['client'], client))
-            AND (empty(only['config_version']) OR has(only['config_version'], config_version))
+            AND (empty(only['operation']) OR has(given_ids, operation_id) OR transform(operation_key, lookup.keys, named, 0) = 1)
+            AND (empty(only['user']) OR user IN only['user'])
+            AND (empty(only['client']) OR client IN only['client'])
+            AND (empty(only['config_version']) OR config_version IN only['config_version'])
             AND NOT (has(only['exclude'], 'per_unit') AND per_unit)
             AND NOT (has(only['exclude'], 'outside_profile') AND NOT in_profile)
-        GROUP BY key, group_user, group_client, group_version, slot
+        GROUP BY key, user_key, client_key, version_key, slot
         HAVING n > 0
     ),
     scores AS (
@@ -109,7 +123,7 @@ WITH
             if(each_operation, transform(key, lookup.keys, arrayEnumerate(lookup.keys), 0), 0) AS number,
             roundDown(bitShiftLeft(toInt64(number), 43) + target_at, lookup.target_steps) AS step,
             -- In integers, since a float cannot round half up exactly.
-            intDiv(1000 * (2 * n_satisfied + n_tolerating) + n, 2 * n) AS thousandths
+            intDiv(1000 * n_points + n, 2 * n) AS thousandths
         FROM counts
     )
 SELECT
@@ -128,13 +142,13 @@ SELECT
     toBool(number > 0 AND transform(key, lookup.keys, lookup.per_unit, 0) = 1) AS per_unit,
     n AS count,
     n_satisfied AS satisfied,
-    n_tolerating AS tolerating,
-    n - n_satisfied - n_tolerating AS frustrated,
+    n_points - 2 * n_satisfied AS tolerating,
+    n - satisfied - tolerating AS frustrated,
     thousandths / 1000 AS apdex,
     multiIf(thousandths <= 500, 'unacceptable', thousandths <= 700, 'very_poor', thousandths <= 850, 'poor',
         thousandths <= 940, 'good', 'excellent') AS level,
     toBool(n < 100) AS small_sample,
-    frustrated + n_tolerating / 2 AS harm,
+    n - n_points / 2 AS harm,
     n_failed AS errors,
     n_failed / n AS error_rate,
     total_ms / n / 1000 AS mean_seconds,
