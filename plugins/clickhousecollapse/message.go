@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -98,7 +99,8 @@ func letters(batch service.MessageBatch, rows []writer.Row, pipeline, domain str
 
 func origin(msg *service.Message) string {
 	if topic := text(msg, "kafka_topic"); topic != "" {
-		return fmt.Sprintf("topic %s, partition %s, offset %s", topic, text(msg, "kafka_partition"), text(msg, "kafka_offset"))
+		partition, offset, _ := strings.Cut(text(msg, "kafka_position"), ":")
+		return fmt.Sprintf("topic %s, partition %s, offset %s", topic, partition, offset)
 	}
 	if path := text(msg, "path"); path != "" {
 		return "file " + path

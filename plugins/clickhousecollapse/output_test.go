@@ -23,7 +23,7 @@ func TestBadRowsBecomeOneLetterEachAndTheRestIsStored(t *testing.T) {
 
 	failed := with(put(1, 2, 1), change.MetaEvent, &change.Event{Raw: []byte("the event")})
 	failed.SetError(errors.New("masking failed"))
-	tooBig := with(with(with(put(1, 3, 256), "kafka_topic", "shop.goods"), "kafka_partition", int64(2)), "kafka_offset", int64(41))
+	tooBig := with(with(put(1, 3, 256), "kafka_topic", "shop.goods"), "kafka_position", "2:41")
 	unversioned := put(1, 5, 1)
 	unversioned.MetaDelete(change.MetaVersion)
 	for range 2 {

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -105,10 +106,14 @@ func (in *input) leave(ctx context.Context) {
 }
 
 // Messages returns records as the input gives them to a pipeline.
+//
+// It sets only two keys by default. The processors add six, and a ninth would make Go grow each
+// message's map, which more than doubles its memory.
 func Messages(records []*kgo.Record, allMetadata bool) service.MessageBatch {
 	batch := make(service.MessageBatch, len(records))
 	// A string put in an interface is an allocation, so a run of one topic shares one.
 	var topic any
+	var position []byte
 	for i, r := range records {
 		if i == 0 || r.Topic != records[i-1].Topic {
 			topic = r.Topic
@@ -118,14 +123,17 @@ func Messages(records []*kgo.Record, allMetadata bool) service.MessageBatch {
 			for _, header := range r.Headers {
 				msg.MetaSetMut(header.Key, string(header.Value))
 			}
+			msg.MetaSetMut("kafka_partition", int64(r.Partition))
+			msg.MetaSetMut("kafka_offset", r.Offset)
 			msg.MetaSetMut("kafka_key", string(r.Key))
 			msg.MetaSetMut("kafka_timestamp_ms", r.Timestamp.UnixMilli())
 			msg.MetaSetMut("kafka_timestamp_unix", r.Timestamp.Unix())
 			msg.MetaSetMut("kafka_tombstone_message", r.Value == nil)
 		}
+		position = append(strconv.AppendInt(position[:0], int64(r.Partition), 10), ':')
+		position = strconv.AppendInt(position, r.Offset, 10)
 		msg.MetaSetMut("kafka_topic", topic)
-		msg.MetaSetMut("kafka_partition", int64(r.Partition))
-		msg.MetaSetMut("kafka_offset", r.Offset)
+		msg.MetaSetMut("kafka_position", string(position))
 		batch[i] = msg
 	}
 	return batch

@@ -52,7 +52,7 @@ Batches hold one record when the reader keeps up, and grow to `+"`max_batch_size
 
 When `+"`clickhouse_collapse`"+` changes to another replica, the input reads again what was acknowledged shortly before.
 
-Each message has the metadata `+"`kafka_topic`, `kafka_partition` and `kafka_offset`"+`. A tombstone is an empty message.`).
+Each message has the metadata `+"`kafka_topic` and `kafka_position`, which is PARTITION:OFFSET; `all_metadata`"+` adds the rest. A tombstone is an empty message.`).
 		Fields(
 			brokersField(),
 			service.NewStringListField(fieldTopics).
@@ -76,7 +76,7 @@ Each message has the metadata `+"`kafka_topic`, `kafka_partition` and `kafka_off
 				Description("What to do when the group's offset is no longer in the topic, because retention has passed it or the topic was re-created.").
 				Default("stop"),
 			service.NewBoolField(fieldAllMetadata).
-				Description("Also set `kafka_key`, `kafka_timestamp_ms`, `kafka_timestamp_unix`, `kafka_tombstone_message` and the record's headers as metadata. This costs time on every message.").
+				Description("Also set `kafka_partition`, `kafka_offset`, `kafka_key`, `kafka_timestamp_ms`, `kafka_timestamp_unix`, `kafka_tombstone_message` and the record's headers as metadata. This costs time on every message.").
 				Default(false).Advanced(),
 			service.NewIntField(fieldBatchSize).Description("The most records in a batch.").Default(10_000).Advanced(),
 			service.NewIntField(fieldMaxInFlight).Description("The most batches that await acknowledgement.").Default(3).Advanced(),

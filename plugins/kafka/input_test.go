@@ -65,7 +65,7 @@ func TestARebalanceHandsOverWhatWasNotAcknowledged(t *testing.T) {
 		held = append(held, old.next())
 	}
 
-	taken := c.member().next()
+	taken := c.member("all_metadata: true").next()
 	assert.Equal(t, []string{"in flight"}, taken.values)
 	meta, _ := taken.batch[0].MetaGetMut("kafka_partition")
 	moved := int32(meta.(int64))
@@ -182,9 +182,9 @@ func TestMetadata(t *testing.T) {
 		}))
 		return found
 	}
-	assert.Equal(t, map[string]any{"kafka_topic": "events", "kafka_partition": int64(3), "kafka_offset": int64(1234)}, metadata(false))
+	assert.Equal(t, map[string]any{"kafka_topic": "events", "kafka_position": "3:1234"}, metadata(false))
 	assert.Equal(t, map[string]any{
-		"kafka_topic": "events", "kafka_partition": int64(3), "kafka_offset": int64(1234), "kafka_key": "k", "trace": "t",
+		"kafka_topic": "events", "kafka_position": "3:1234", "kafka_partition": int64(3), "kafka_offset": int64(1234), "kafka_key": "k", "trace": "t",
 		"kafka_timestamp_ms": int64(1724531006052), "kafka_timestamp_unix": int64(1724531006), "kafka_tombstone_message": true,
 	}, metadata(true))
 }
