@@ -76,7 +76,7 @@ func (s Source) resolve(ctx context.Context, admin *kadm.Client) (found kadm.Top
 	}
 	details, err := admin.ListTopics(ctx, asked...)
 	if err != nil {
-		return nil, nil, Explain(fmt.Errorf("list topics: %w", err))
+		return nil, nil, Explain(fmt.Errorf("list Kafka's topics: %w", err))
 	}
 	found = kadm.TopicDetails{}
 	for _, topic := range details {
@@ -130,7 +130,7 @@ func offsets(listed kadm.ListedOffsets, err error) (map[Partition]int64, error) 
 		err = listed.Error()
 	}
 	if err != nil {
-		return nil, Explain(fmt.Errorf("list offsets: %w", err))
+		return nil, Explain(fmt.Errorf("list Kafka's offsets: %w", err))
 	}
 	all := map[Partition]int64{}
 	listed.Each(func(o kadm.ListedOffset) { all[Partition{o.Topic, o.Partition}] = o.Offset })
