@@ -41,7 +41,7 @@ type block struct {
 	omitted             []byte // 1 for each such column
 	columns             []columnar.Column
 	sign, version, time columnar.Column
-	rows                int
+	rows, deletes       int
 }
 
 var (
@@ -103,7 +103,9 @@ func (b *Batch) Add(row Row) error {
 	}
 	timeType.Clock.AppendTicks(k.time, millis)
 	columnar.AppendString(k.version, row.Version)
-	k.rows, b.rows = k.rows+1, b.rows+1
+	if k.rows, b.rows = k.rows+1, b.rows+1; !insert {
+		k.deletes++
+	}
 	return k.sign.Append(signs[insert])
 }
 

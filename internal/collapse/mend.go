@@ -45,8 +45,8 @@ func (t *Table) Mend(ctx context.Context, domain string, b *Batch) error {
 				return fmt.Errorf("erase damaged rows of %s: %w", t.Name, err)
 			}
 		}
-		if err := t.Settle(ctx, domain, b); err != nil {
-			return err
+		if err := t.settle(ctx, domain, filled(b)); err != nil {
+			return fmt.Errorf("settle %s: %w", t.Name, err)
 		}
 	}
 	return nil

@@ -54,7 +54,13 @@ func TestAnyDeliveryOfAnyHistoryLeavesExactlyItsLiveRows(t *testing.T) {
 			var queue [][]Row
 			for from := 0; from < len(changes); {
 				to := min(len(changes), from+1+random.IntN(60))
-				queue = append(queue, changes[max(0, from-random.IntN(20)):to])
+				page := changes[max(0, from-random.IntN(20)):to]
+				if random.IntN(3) == 0 { // a few inserts travel alone, as they do on another partition
+					for i := 0; i < min(3, len(page)-1); i++ {
+						queue, page = append(queue, page[:1]), page[1:]
+					}
+				}
+				queue = append(queue, page)
 				if from = to; random.IntN(3) == 0 {
 					queue = append(queue, queue[random.IntN(len(queue))])
 				}

@@ -39,10 +39,8 @@ func (t *Table) Fill(ctx context.Context, into string, b *Batch) error {
 		if err != nil {
 			return err
 		}
-		// Rows of a block share their arrival time, so of two equal versions the insert must keep the later.
-		settings := clickhouse.Settings{"optimize_on_insert": 1, "max_threads": 1}
 		statement := t.render("append", vars{"into": clickhouse.Quote(into), "given": quoteAll(names)})
-		if err := t.db.Exec(t.with(ctx, settings, ch.WithExternalTable(rows)), statement); err != nil {
+		if err := t.db.Exec(t.with(ctx, nil, ch.WithExternalTable(rows)), statement); err != nil {
 			return fmt.Errorf("append to %s: %w", into, err)
 		}
 	}
@@ -54,15 +52,23 @@ func (t *Table) Fill(ctx context.Context, into string, b *Batch) error {
 func (t *Table) Settle(ctx context.Context, domain string, batches ...*Batch) error {
 	const blocksPerStatement = 32
 	for blocks := range slices.Chunk(filled(batches...), blocksPerStatement) {
-		selected, keys, err := t.selection(blocks)
-		if err != nil {
-			return err
+		done, err := t.settleNew(ctx, domain, blocks)
+		if err == nil && !done {
+			err = t.settle(ctx, domain, blocks)
 		}
-		if err := t.locked(ctx, domain, t.render("settle", vars{"selected": selected}), keys); err != nil {
+		if err != nil {
 			return fmt.Errorf("settle %s: %w", t.Name, err)
 		}
 	}
 	return nil
+}
+
+func (t *Table) settle(ctx context.Context, domain string, blocks []*block) error {
+	selected, keys, err := t.selection(blocks)
+	if err != nil {
+		return err
+	}
+	return t.locked(ctx, domain, t.render("settle", vars{"selected": selected}), nil, keys)
 }
 
 func filled(batches ...*Batch) (blocks []*block) {
@@ -73,28 +79,33 @@ func filled(batches ...*Batch) (blocks []*block) {
 }
 
 // selection returns the condition that picks the blocks' keys, and the tables to send with it.
-func (t *Table) selection(blocks []*block) (condition string, keys []*ext.Table, _ error) {
+func (t *Table) selection(blocks []*block) (condition string, _ []*ext.Table, _ error) {
+	keys, tables, err := t.external(blocks, func(c column) bool { return c.InKey })
+	return t.render("selected", vars{"bounds": t.bounds(blocks), "keys": keys}), tables, err
+}
+
+// external returns a query for the wanted columns of the blocks, and the tables to send with it.
+func (t *Table) external(blocks []*block, wanted func(column) bool) (query string, tables []*ext.Table, _ error) {
 	var selects []string
 	for n, k := range blocks {
-		fields, names := k.fields(t, func(c column) bool { return c.InKey })
-		table, err := columnar.External("_keys"+strconv.Itoa(n), k.rows, fields)
+		fields, names := k.fields(t, wanted)
+		table, err := columnar.External("_batch"+strconv.Itoa(n), k.rows, fields)
 		if err != nil {
 			return "", nil, err
 		}
 		for i, field := range fields {
 			names[i] = field.Name + " AS " + clickhouse.Quote(names[i])
 		}
-		keys, selects = append(keys, table), append(selects, "SELECT "+strings.Join(names, ", ")+" FROM "+table.Name())
+		tables, selects = append(tables, table), append(selects, "SELECT "+strings.Join(names, ", ")+" FROM "+table.Name())
 	}
-	return t.render("selected", vars{"bounds": t.bounds(blocks), "keys": strings.Join(selects, " UNION ALL ")}), keys, nil
+	return strings.Join(selects, " UNION ALL "), tables, nil
 }
 
 // locked runs a statement under the domain's lock. The lock is the query id: the server refuses an
 // id that is running, whoever started it and whether or not that client is still there.
-func (t *Table) locked(ctx context.Context, domain, statement string, keys []*ext.Table) error {
-	settings := clickhouse.Settings{"max_threads": 1}
+func (t *Table) locked(ctx context.Context, domain, statement string, settings clickhouse.Settings, tables []*ext.Table) error {
 	for wait := 2 * time.Millisecond; ; wait = min(2*wait, 100*time.Millisecond) {
-		err := t.db.Exec(t.with(ctx, settings, ch.WithQueryID(t.lock(domain)), ch.WithExternalTable(keys...)), statement)
+		err := t.db.Exec(t.with(ctx, settings, ch.WithQueryID(t.lock(domain)), ch.WithExternalTable(tables...)), statement)
 		if clickhouse.Code(err) != clickhouse.CodeQueryIDInUse {
 			return err
 		}

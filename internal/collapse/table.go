@@ -28,13 +28,15 @@ type Table struct {
 	// Name is the table's name, LogName its log's, and Sign its sign column's.
 	Name, LogName, Sign string
 
-	db         *clickhouse.DB
-	definition definition
-	key        []string // the sorting key's expressions
-	columns    []column // all that a row may set, but the sign
-	byName     map[string]int
-	clocks     []int // the columns that are times and are themselves in the key
-	hasDomain  bool
+	db          *clickhouse.DB
+	definition  definition
+	key         []string // the sorting key's expressions
+	columns     []column // all that a row may set, but the sign
+	byName      map[string]int
+	clocks      []int // the columns that are times and are themselves in the key
+	beforeClock int   // how many of the key's expressions precede the first of those
+	hasDomain   bool
+	shortcut    shortcut
 }
 
 type column struct {
@@ -112,6 +114,7 @@ func (t *Table) interpret() error {
 		return errors.New("it has no sorting key; ORDER BY the columns that identify a row")
 	}
 	t.Sign, t.key = columnar.Unquote(engine[1]), columnar.SplitList(d.sortingKey)
+	t.beforeClock = len(t.key)
 	for _, c := range d.columns {
 		computed := c.DefaultKind != "" && c.DefaultKind != "DEFAULT"
 		switch {
@@ -131,11 +134,12 @@ func (t *Table) interpret() error {
 		if err != nil {
 			return fmt.Errorf("column %s: %w; make it a String, and derive the value in a MATERIALIZED column", c.Name, err)
 		}
-		bare := slices.ContainsFunc(t.key, func(part string) bool { return columnar.Unquote(part) == c.Name })
-		if bare && typ.Clock != nil {
-			t.clocks = append(t.clocks, len(t.columns))
+		if at := slices.IndexFunc(t.key, func(part string) bool { return columnar.Unquote(part) == c.Name }); at >= 0 {
+			if typ.Clock != nil {
+				t.clocks, t.beforeClock = append(t.clocks, len(t.columns)), min(t.beforeClock, at)
+			}
+			t.hasDomain = t.hasDomain || c.Name == "domain"
 		}
-		t.hasDomain = t.hasDomain || bare && c.Name == "domain"
 		t.byName[c.Name] = len(t.columns)
 		t.columns = append(t.columns, column{c, typ})
 	}
@@ -143,7 +147,7 @@ func (t *Table) interpret() error {
 }
 
 // reserved are the names that the log and the statements add to a table's own.
-var reserved = []string{"_version", "_source_time", "_arrived_at", "_delta", "_net", "_copy", "_stored"}
+var reserved = []string{"_version", "_source_time", "_arrived_at", "_delta", "_net", "_nth", "_copy", "_stored"}
 
 // Columns returns the names of the columns that a row sets, without the sign.
 func (t *Table) Columns() []string { return t.names(func(column) bool { return true }) }

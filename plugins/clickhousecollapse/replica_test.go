@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/replica"
 	"github.com/apdex-stream/apdex-stream/internal/schema"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
@@ -33,7 +34,10 @@ func newPair(t *testing.T) pair {
 			[]byte("<clickhouse><users><writer><password>both servers</password></writer></users></clickhouse>"), 0o600))
 		server.Kill(t)
 		server.Restart(t)
-		require.NoError(t, schema.Migrate(t.Context(), withTable(t, server.DSN("shop")), schema.Core))
+		db := withTable(t, server.DSN("shop"))
+		require.NoError(t, schema.Migrate(t.Context(), db, schema.Core))
+		_, err := collapse.Open(t.Context(), db, "t")
+		require.NoError(t, err)
 	}
 	p.dsn = fmt.Sprintf("clickhouse://writer:both servers@%s,%s/shop", p.first.Endpoint.TCP(), p.second.Endpoint.TCP())
 	return p
@@ -51,7 +55,7 @@ func (p pair) carry(table string, blocks ...int) {
 	for _, block := range blocks {
 		var name, path string
 		require.NoError(p, from.QueryRow(p.Context(), `SELECT name, path FROM system.parts
-			WHERE database = 'shop' AND table = $1 AND level = 0 AND min_block_number = $2`, table, block).Scan(&name, &path))
+			WHERE database = 'shop' AND table = $1 AND min_block_number = $2 AND max_block_number = $2`, table, block).Scan(&name, &path))
 		require.NoError(p, os.CopyFS(filepath.Join(folder, "detached", name), os.DirFS(path)))
 		require.NoError(p, to.Exec(p.Context(), fmt.Sprintf("ALTER TABLE %s ATTACH PART '%s'", table, name)))
 	}

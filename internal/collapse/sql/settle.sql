@@ -2,20 +2,21 @@ INSERT INTO {table} ({columns}, {sign})
 SELECT {columns}, if(_net > 0, 1, -1)
 FROM
 (
-    SELECT {columns}, sum(_delta) AS _net
+    -- A window sorts rows that are nearly in order. GROUP BY would copy and hash every string.
+    SELECT *, sum(_delta) OVER same_row AS _net, row_number() OVER same_row AS _nth
     FROM
     (
         -- Wanted: the newest logged change of each key, if it is a +1.
-        SELECT {columns}, {sign} AS _delta
+        SELECT *
         FROM
         (
-            SELECT {columns}, {sign}
+            SELECT {columns}, {sign} AS _delta
             FROM {log}
             WHERE {selected}
-            ORDER BY _version DESC, _arrived_at DESC
+            ORDER BY {key}, _version DESC, _arrived_at DESC, _part_offset DESC
             LIMIT 1 BY {key}
         )
-        WHERE {sign} = 1
+        WHERE _delta = 1
 
         UNION ALL
 
@@ -25,8 +26,7 @@ FROM
         FROM {table}
         WHERE {selected}
     )
-    GROUP BY {columns}
-    HAVING _net != 0
+    WINDOW same_row AS (PARTITION BY {key}, {columns})
 )
-ARRAY JOIN range(abs(_net)) AS _copy
+ARRAY JOIN range(abs(_net) * (_nth = 1)) AS _copy
 ORDER BY {key}, _net

@@ -21,7 +21,7 @@ CREATE TABLE IF NOT EXISTS measurements {on_cluster}
 ENGINE = {replicated}CollapsingMergeTree(sign)
 PARTITION BY toYYYYMM(started_at)
 ORDER BY (domain, toDate(started_at), operation_id, started_at, session, recorded_at, duration_ms)
-SETTINGS {durable}, index_granularity = 1024;
+SETTINGS {durable}, index_granularity = 1024, min_compress_block_size = 8192;
 
 CREATE TABLE IF NOT EXISTS measurements_changes {on_cluster}
 (
@@ -48,4 +48,4 @@ ENGINE = {replicated}ReplacingMergeTree(_arrived_at)
 PARTITION BY toDate(_arrived_at)
 ORDER BY (domain, toDate(started_at), operation_id, started_at, session, recorded_at, duration_ms, _version)
 TTL toDate(_arrived_at) + INTERVAL 15 DAY
-SETTINGS {durable}, index_granularity = 1024, ttl_only_drop_parts = 1;
+SETTINGS {durable}, index_granularity = 1024, min_compress_block_size = 8192, ttl_only_drop_parts = 1;
