@@ -3,7 +3,7 @@
 // The server is a child process, shared by every process that uses DIR. Three file locks in DIR
 // hold it together, because the kernel releases a lock however its holder dies:
 //
-//	start.lock   exclusive, while a user joins, leaves or starts the server
+//	start.lock   exclusive, while a user starts the server
 //	users.lock   shared by the users; the server waits to get it exclusively, and then stops
 //	server.lock  exclusive, for as long as the server lives
 package engine
@@ -68,13 +68,8 @@ func Attach(ctx context.Context, dir string) (*Lease, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("the embedded ClickHouse needs a folder that it can write to: %w", err)
 	}
-	turn, err := lock(ctx, filepath.Join(dir, startLock), exclusive)
-	if err != nil {
-		return nil, err
-	}
 	// This waits out a server that is stopping.
 	held, err := lock(ctx, filepath.Join(dir, usersLock), shared)
-	release(turn)
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +87,10 @@ func (l *Lease) Endpoint(ctx context.Context) (Endpoint, error) {
 	l.mu.Unlock()
 	if closed {
 		return Endpoint{}, net.ErrClosed
+	}
+	// With no lock, so that a user who is frozen at a bad moment holds nobody up.
+	if e, err := readEndpoint(l.dir); err == nil && answers(ctx, e) {
+		return e, nil
 	}
 	turn, err := lock(ctx, filepath.Join(l.dir, startLock), exclusive)
 	if err != nil {
@@ -133,22 +132,22 @@ func (l *Lease) Close() error {
 	if held == nil {
 		return nil
 	}
+	release(held)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*stopTimeout)
 	defer cancel()
-	turn, err := lock(ctx, filepath.Join(l.dir, startLock), exclusive)
-	release(held)
-	if err != nil {
-		return err
+	for !hasUsers(l.dir) {
+		vacancy, err := tryLock(filepath.Join(l.dir, serverLock), exclusive)
+		if err == nil {
+			release(vacancy)
+			return nil
+		}
+		if errors.Is(err, errLocked) {
+			err = pause(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("stop the embedded ClickHouse: %w", err)
+		}
 	}
-	defer release(turn)
-	if hasUsers(l.dir) {
-		return nil
-	}
-	vacancy, err := lock(ctx, filepath.Join(l.dir, serverLock), exclusive)
-	if err != nil {
-		return fmt.Errorf("stop the embedded ClickHouse: %w", err)
-	}
-	release(vacancy)
 	return nil
 }
 

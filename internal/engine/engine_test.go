@@ -83,6 +83,22 @@ func TestOutlivesItsStarterAndStopsInOrderWithItsLastUser(t *testing.T) {
 	require.NoFileExists(t, filepath.Join(dir, "clickhouse", "status"), "ClickHouse removes it when it stops in order")
 }
 
+func TestAUserWhoIsFrozenWhileStartingTheServerHoldsNobodyUp(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	_, e := attach(t, dir)
+	frozen, err := lock(t.Context(), filepath.Join(dir, startLock), exclusive)
+	require.NoError(t, err)
+	defer release(frozen)
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	lease, err := Attach(ctx, dir)
+	require.NoError(t, err)
+	require.NoError(t, lease.Close())
+	require.NoError(t, execute(ctx, e, "SELECT 1"))
+}
+
 func TestStopsWhenItsOnlyUserIsKilled(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -209,7 +209,7 @@ func (t *table) mend(ctx context.Context, keepExtra bool) error {
 	chunks := t.chunks()
 	for i, buckets := range chunks {
 		if i > 0 {
-			t.run.progress("%s: stored %d parts of %d", t.Name, i, len(chunks))
+			t.run.progress("%s: stored part %d of %d", t.Name, i, len(chunks))
 		}
 		a.Buckets = buckets
 		if err := t.exec(ctx, "mend", a); err != nil {
