@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
-	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
@@ -18,171 +17,68 @@ import (
 )
 
 const (
-	// window is long enough to hold the rows of clients, which arrive up to 5 minutes late.
-	window = 15 * time.Minute
-	// operationsPerDomain bounds the number of series. The most harmful operations are kept.
-	operationsPerDomain = 50
-	// maxNameLength bounds a label's characters: 1C allows a name of 1000.
-	maxNameLength = 200
-	// timeout is half of Prometheus's default, so that a slow ClickHouse does not cost the other metrics.
-	timeout = 5 * time.Second
 	// reuse lets several scrapers share one reading.
 	reuse = 5 * time.Second
-)
-
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, labels, nil)
-}
-
-// family is the figures of one kind of group.
-type family struct{ score, measurements, errors *prometheus.Desc }
-
-func newFamily(prefix, of string, labels ...string) family {
-	of = " of " + of + " that started in the last 15 minutes"
-	return family{
-		describe(prefix+"_score", "APDEX of the measurements"+of+". Absent with none.", labels...),
-		describe(prefix+"_measurements", "Measurements"+of+", by APDEX zone.", append(labels, "zone")...),
-		describe(prefix+"_errors", "Failed measurements"+of+".", labels...),
-	}
-}
-
-var (
-	domains    = newFamily("apdex", "a domain", "domain")
-	operations = newFamily("apdex_operation", "an operation", "domain", "operation", "operation_id")
-
-	target      = describe("apdex_operation_target_seconds", "The operation's target time T.", "domain", "operation", "operation_id")
-	p95         = describe("apdex_operation_p95_seconds", "The 95th percentile of the same measurements.", "domain", "operation", "operation_id")
-	omitted     = describe("apdex_operations_omitted", "Operations with measurements but no series of their own.", "domain")
-	age         = describe("apdex_stream_newest_measurement_age_seconds", "Time since 1C recorded the newest stored measurement. +Inf with none.", "domain")
-	deadLetters = describe("apdex_stream_dead_letters_stored", "Events that wait in dead_letters. Absent with none.", "pipeline")
-	readable    = describe("apdex_stream_clickhouse_readable", "1 if the APDEX figures could be read from ClickHouse.")
+	// patience is how long a scrape waits for a new reading: half of Prometheus's default timeout.
+	// A slower reading goes on, and serves the next scrape.
+	patience = 5 * time.Second
+	timeout  = time.Minute
+	// tooOld is the age at which figures would pass for the present and mislead.
+	tooOld = 2 * time.Minute
 )
 
 // Collector reads ClickHouse when it is scraped, so that it costs nothing when nobody does.
 type Collector struct {
-	reader *apdex.Reader
-	log    *slog.Logger
+	reader  *apdex.Reader
+	log     *slog.Logger
+	reading singleflight.Group
+	last    atomic.Pointer[reading]
+}
 
-	mu      sync.Mutex
-	gauges  gauges
-	readAt  time.Time
-	failing bool
+type reading struct {
+	gauges gauges
+	at     time.Time
+	failed bool
 }
 
 // New returns a collector that has read nothing yet.
 func New(reader *apdex.Reader, log *slog.Logger) *Collector {
-	return &Collector{reader: reader, log: log}
+	c := &Collector{reader: reader, log: log}
+	c.last.Store(&reading{})
+	return c
 }
 
 // Describe sends nothing, which makes the collector unchecked: its series come and go with the data.
 func (*Collector) Describe(chan<- *prometheus.Desc) {}
 
-// Collect sends no figures at all when ClickHouse fails: old ones would pass for the present.
+// Collect sends the latest figures, or says that there are none.
 func (c *Collector) Collect(out chan<- prometheus.Metric) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if time.Since(c.readAt) >= reuse {
-		c.refresh()
+	if time.Since(c.last.Load().at) >= reuse {
+		select {
+		case <-c.reading.DoChan("", c.refresh):
+		case <-time.After(patience):
+		}
 	}
-	for _, gauge := range c.gauges {
+	last := c.last.Load()
+	if last.failed || time.Since(last.at) > tooOld {
+		out <- prometheus.MustNewConstMetric(readable, prometheus.GaugeValue, 0)
+		return
+	}
+	out <- prometheus.MustNewConstMetric(readable, prometheus.GaugeValue, 1)
+	for _, gauge := range last.gauges {
 		out <- gauge
 	}
 }
 
-func (c *Collector) refresh() {
+func (c *Collector) refresh() (any, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	c.gauges = nil
-	err := c.reader.Read(ctx, func(db *clickhouse.DB) error { return c.gauges.read(ctx, db) })
+	var next reading
+	err := c.reader.Read(ctx, func(db *clickhouse.DB) error { return next.gauges.read(ctx, db) })
 	// A pipeline that stores into a table of the user's own makes no APDEX tables.
-	failed := err != nil && !errors.Is(err, apdex.ErrNoTables)
-	if failed {
-		if !c.failing {
-			c.log.Warn("APDEX metrics cannot be read", "error", redact.Text(err.Error()))
-		}
-		c.gauges = nil
-		c.gauges.add(readable, 0)
-	} else {
-		c.gauges.add(readable, 1)
+	next.at, next.failed = time.Now(), err != nil && !errors.Is(err, apdex.ErrNoTables)
+	if previous := c.last.Swap(&next); next.failed && !previous.failed {
+		c.log.Warn("APDEX metrics cannot be read", "error", redact.Text(err.Error()))
 	}
-	c.readAt, c.failing = time.Now(), failed
-}
-
-type gauges []prometheus.Metric
-
-func (g *gauges) add(desc *prometheus.Desc, value float64, labels ...string) {
-	for i, label := range labels {
-		runes := []rune(strings.ToValidUTF8(label, "\uFFFD"))
-		labels[i] = string(runes[:min(len(runes), maxNameLength)])
-	}
-	*g = append(*g, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...))
-}
-
-func (g *gauges) addScore(f family, s apdex.Score, labels ...string) {
-	if s.Count > 0 {
-		g.add(f.score, s.Apdex, labels...)
-	}
-	g.add(f.errors, float64(s.Errors), labels...)
-	for zone, count := range map[string]int64{"satisfied": s.Satisfied, "tolerating": s.Tolerating, "frustrated": s.Frustrated} {
-		g.add(f.measurements, float64(count), append(labels, zone)...)
-	}
-}
-
-func (g *gauges) read(ctx context.Context, db *clickhouse.DB) error {
-	letters, err := apdex.DeadLetters(ctx, db)
-	if err != nil {
-		return err
-	}
-	for pipeline, count := range letters {
-		g.add(deadLetters, float64(count), pipeline)
-	}
-	active, err := apdex.ActiveDomains(ctx, db)
-	if err != nil || len(active) == 0 {
-		return err
-	}
-	newest, err := apdex.Newest(ctx, db, active)
-	if err != nil {
-		return err
-	}
-	now := time.Now()
-	q := apdex.Query{Period: apdex.Period{From: now.Add(-window), To: now.Add(time.Minute)}}
-	for _, d := range active {
-		q.Domains = append(q.Domains, d.Name)
-		if at, found := newest[d.Name]; found {
-			g.add(age, max(0, now.Sub(at).Seconds()), d.Name)
-		} else {
-			g.add(age, math.Inf(1), d.Name)
-		}
-	}
-	return g.readScores(ctx, db, q)
-}
-
-func (g *gauges) readScores(ctx context.Context, db *clickhouse.DB, q apdex.Query) error {
-	q.By = []apdex.Key{apdex.ByDomain}
-	scores, err := apdex.Scores(ctx, db, q)
-	if err != nil {
-		return err
-	}
-	totals := map[string]apdex.Score{}
-	for _, s := range scores {
-		totals[s.Domain] = s
-	}
-
-	q.By, q.Percentiles = []apdex.Key{apdex.ByOperation}, true
-	if scores, err = apdex.Scores(ctx, db, q); err != nil {
-		return err
-	}
-	seen := map[string]int{}
-	for _, s := range scores {
-		if seen[s.Domain]++; seen[s.Domain] <= operationsPerDomain {
-			g.addScore(operations, s, s.Domain, s.Operation, s.OperationID)
-			g.add(target, *s.TargetSeconds, s.Domain, s.Operation, s.OperationID)
-			g.add(p95, *s.P95Seconds, s.Domain, s.Operation, s.OperationID)
-		}
-	}
-	for _, domain := range q.Domains {
-		g.addScore(domains, totals[domain], domain)
-		g.add(omitted, float64(max(0, seen[domain]-operationsPerDomain)), domain)
-	}
-	return nil
+	return nil, err
 }

@@ -7,7 +7,7 @@ type PipelineState =
   | 'starting' | 'snapshot' | 'streaming' | 'waiting' | 'standby' | 'stopped' | 'failed' | 'silent'
   | 'connecting' | 'running' | 'finished';
 
-interface Group { domain: string; operation_id: string; operation: string; title: string; user: string; client: string }
+interface Group { domain: string; operation_id: string; operation: string; title: string; user: string; client: string; config_version: string }
 
 interface Score extends Group {
   target_seconds: number | null; target_origin: TargetOrigin; automatic_target: boolean; per_unit: boolean;
@@ -36,14 +36,15 @@ interface Tile extends Domain { total: Score | null; recent: Score | null; timel
 interface OverviewAnswer { frame: Frame; tiles: Tile[]; operations: Score[] }
 
 interface Timeline { domain: Domain; frame: Frame; timeline: Point[]; releases: Release[] }
-interface Breakdown extends Timeline { total: Score | null; users: Score[]; clients: Score[] }
+interface Breakdown extends Timeline { total: Score | null; users: Score[]; clients: Score[]; versions: Score[] }
 interface DomainAnswer extends Breakdown { operations: Score[] }
 interface OperationAnswer extends Breakdown { histogram: Bin[]; slowest: Measurement[] }
 interface ReleaseAnswer extends Timeline { release: Release | null; total: Comparison | null; operations: Comparison[] }
 
 interface Pipeline {
   pipeline: string; domain: string; input: string; process: string; state: PipelineState; healthy: boolean;
-  detail: string; position: string; lag_seconds: number | null; snapshot_rows: number; snapshot_total: number;
+  detail: string; position: string; lag_seconds: number | null; snapshot: { rows: number; estimate: number } | null;
+  last_verification: { finished_at: string; remaining: number; summary: string } | null;
   standbys: number; warnings: { code: string; message: string }[]; dead_letters: number;
 }
 

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// topRows is the length of the page's short lists.
-	topRows = 10
+	// topRows is the length of the page's short lists, and sideRows of two that share the room of one.
+	topRows  = 10
+	sideRows = 5
 	// maxOperations bounds the full list. A large configuration has about a thousand.
 	maxOperations = 3000
 	// listPercentilesUpTo is the longest period whose list of operations has percentiles. Exact ones
@@ -26,6 +27,7 @@ type domainAnswer struct {
 	Operations []apdex.Score   `json:"operations"`
 	Users      []apdex.Score   `json:"users"`
 	Clients    []apdex.Score   `json:"clients"`
+	Versions   []apdex.Score   `json:"versions"`
 }
 
 func domain(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error) {
@@ -43,7 +45,8 @@ func domain(ctx context.Context, db *clickhouse.DB, params url.Values) (any, err
 	b.brief(&steps, s.query, 0, s.Frame.Step)
 	b.scores(&answer.Operations, list, maxOperations, apdex.ByOperation)
 	b.brief(&answer.Users, s.query, topRows, apdex.ByUser)
-	b.brief(&answer.Clients, s.query, topRows, apdex.ByClient)
+	b.brief(&answer.Clients, s.query, sideRows, apdex.ByClient)
+	b.brief(&answer.Versions, s.query, sideRows, apdex.ByVersion)
 	b.releases(&answer.Releases, s)
 	err = b.Wait()
 	answer.Total, answer.Timeline = only(total), s.points(steps)

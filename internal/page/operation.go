@@ -20,6 +20,7 @@ type operationAnswer struct {
 	Releases  []apdex.Release     `json:"releases"`
 	Users     []apdex.Score       `json:"users"`
 	Clients   []apdex.Score       `json:"clients"`
+	Versions  []apdex.Score       `json:"versions"`
 	Histogram []apdex.Bin         `json:"histogram"`
 	Slowest   []apdex.Measurement `json:"slowest"`
 }
@@ -43,7 +44,8 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 	b := newBatch(ctx, db)
 	b.brief(&steps, ranked, 0, s.Frame.Step)
 	b.brief(&answer.Users, q, topRows, apdex.ByUser)
-	b.brief(&answer.Clients, q, topRows, apdex.ByClient)
+	b.brief(&answer.Clients, q, sideRows, apdex.ByClient)
+	b.brief(&answer.Versions, q, sideRows, apdex.ByVersion)
 	b.releases(&answer.Releases, s)
 	b.Go(func() error { return answer.readDurations(b, ranked) })
 	err = b.Wait()

@@ -13,6 +13,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/health"
 	"github.com/apdex-stream/apdex-stream/internal/runstate"
+	"github.com/apdex-stream/apdex-stream/internal/status"
 )
 
 const statusTimeout = 15 * time.Second
@@ -24,20 +25,8 @@ type domainStatus struct {
 }
 
 type pipelineStatus struct {
-	Pipeline      string           `json:"pipeline"`
-	Domain        string           `json:"domain"`
-	Input         string           `json:"input"`
-	Process       string           `json:"process"`
-	State         string           `json:"state"`
-	Healthy       bool             `json:"healthy"`
-	Detail        string           `json:"detail"`
-	Position      string           `json:"position"`
-	LagSeconds    *float64         `json:"lag_seconds"`
-	SnapshotRows  uint64           `json:"snapshot_rows"`
-	SnapshotTotal uint64           `json:"snapshot_total"`
-	Standbys      int              `json:"standbys"`
-	Warnings      []health.Warning `json:"warnings"`
-	DeadLetters   uint64           `json:"dead_letters"`
+	status.Pipeline
+	DeadLetters uint64 `json:"dead_letters"`
 }
 
 type statusAnswer struct {
@@ -69,8 +58,8 @@ func (s *server) status(pipelines func() []runstate.Pipeline) http.HandlerFunc {
 				answer.add(own)
 			}
 			for i, p := range answer.Pipelines {
-				answer.Pipelines[i].DeadLetters = deadLetters[p.Pipeline]
-				answer.Pipelines[i].Healthy = p.Healthy && deadLetters[p.Pipeline] == 0
+				answer.Pipelines[i].DeadLetters = deadLetters[p.Pipeline.Pipeline]
+				answer.Pipelines[i].Healthy = p.Healthy && deadLetters[p.Pipeline.Pipeline] == 0
 			}
 			return json.Marshal(answer)
 		})
@@ -79,20 +68,12 @@ func (s *server) status(pipelines func() []runstate.Pipeline) http.HandlerFunc {
 }
 
 func (a *statusAnswer) read(ctx context.Context, db *clickhouse.DB) error {
-	reports, err := health.List(ctx, db)
+	pipelines, err := status.Read(ctx, db)
 	if err != nil {
 		return err
 	}
-	for _, r := range reports {
-		p := pipelineStatus{
-			Pipeline: r.Pipeline, Domain: r.Domain, Input: r.Input, Process: r.Process, State: string(r.State),
-			Healthy: r.Healthy(), Detail: r.Detail, Position: r.Position, SnapshotRows: r.SnapshotRows,
-			SnapshotTotal: r.SnapshotTotal, Standbys: r.Standbys, Warnings: append([]health.Warning{}, r.Warnings...),
-		}
-		if r.Running() {
-			p.LagSeconds = new(r.Lag.Seconds())
-		}
-		a.Pipelines = append(a.Pipelines, p)
+	for _, p := range pipelines {
+		a.Pipelines = append(a.Pipelines, pipelineStatus{Pipeline: p})
 	}
 	domains, err := apdex.ActiveDomains(ctx, db)
 	if err != nil {
@@ -100,25 +81,27 @@ func (a *statusAnswer) read(ctx context.Context, db *clickhouse.DB) error {
 	}
 	newest, err := apdex.Newest(ctx, db, domains)
 	for _, d := range domains {
-		status := domainStatus{Domain: d}
+		domain := domainStatus{Domain: d}
 		if at, found := newest[d.Name]; found {
-			status.AgeSeconds = new(max(0, time.Since(at).Seconds()))
+			domain.AgeSeconds = new(max(0, time.Since(at).Seconds()))
 		}
-		a.Domains = append(a.Domains, status)
+		a.Domains = append(a.Domains, domain)
 	}
 	return err
 }
 
 // add lets what this process knows of a pipeline stand in for a report that is missing or dead.
 func (a *statusAnswer) add(own runstate.Pipeline) {
-	i := slices.IndexFunc(a.Pipelines, func(p pipelineStatus) bool { return p.Pipeline == own.Name })
+	i := slices.IndexFunc(a.Pipelines, func(p pipelineStatus) bool { return p.Pipeline.Pipeline == own.Name })
 	if i < 0 {
-		i, a.Pipelines = len(a.Pipelines), append(a.Pipelines, pipelineStatus{Pipeline: own.Name, Warnings: []health.Warning{}})
+		i, a.Pipelines = len(a.Pipelines), append(a.Pipelines, pipelineStatus{
+			Pipeline: status.Pipeline{Pipeline: own.Name, State: health.Stopped, Warnings: []health.Warning{}},
+		})
 	}
 	p := &a.Pipelines[i]
-	if live := p.LagSeconds != nil; !live {
+	if reported := (health.Report{State: p.State}); !reported.Running() {
 		p.Domain, p.Process = cmp.Or(own.Domain, p.Domain), health.ThisProcess()
-		p.State, p.Detail, p.Healthy = string(own.State), own.Error, own.Ready()
+		p.State, p.Detail, p.Healthy = health.State(own.State), own.Error, own.Ready()
 	}
 	if own.ReloadError != "" {
 		p.Warnings, p.Healthy = append(p.Warnings, health.Warning{Code: "reload_failed", Message: own.ReloadError}), false

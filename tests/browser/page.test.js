@@ -92,6 +92,10 @@ test('a domain ranks its operations by harm, draws its chart and marks the relea
   assert.ok(plot);
   await page.mouse.move(plot.x + (plot.width * 22) / 24, plot.y + 60);
   assert.match(await textOf(page.locator('.tooltip')), /Unacceptable 0\.500\* Measurements 5$/);
+
+  const drawn = await page.locator('.u-over').elementHandle();
+  await drawn?.waitForElementState('hidden');
+  await page.locator('.tooltip').waitFor(); // a refresh has replaced the chart
 }));
 
 test('an operation shows its percentiles, histogram, users and slowest measurements', () => visit('?domain=shop', async (page) => {
@@ -105,7 +109,8 @@ test('an operation shows its percentiles, histogram, users and slowest measureme
 }));
 
 test('a release shows the operation that it slowed', () => visit('?domain=shop', async (page) => {
-  await follow(page, '2.0.0.2');
+  await page.locator('.release-mark a').click();
+  await settled(page);
   assert.match(await textOf(page.locator('.figures')), /Before: 2\.0\.0\.1 1\.000 .* After: 2\.0\.0\.2 0\.500/);
   assert.equal(await firstRow(page, 'operations'), 'Проведение заказа 1.000 0.500 −0.500 0.50 s → 5.00 s 120 → 120');
 }));

@@ -103,6 +103,7 @@ func BenchmarkQueries(b *testing.B) {
 		scores("operations", list, apdex.ByOperation)
 		scores("users", domain, apdex.ByUser)
 		scores("clients", domain, apdex.ByClient)
+		scores("versions", domain, apdex.ByVersion)
 		run("releases", func() error { return failure(apdex.Releases(b.Context(), w.db, "erp", period)) })
 		scores("operation_total", ranked, apdex.ByOperation)
 		scores("operation_timeline", ranked, step)

@@ -28,6 +28,7 @@ let problem = null;
 let asked = '';
 let reading = new AbortController();
 let timer = 0;
+let width = 0;
 /** @type {MouseEvent | null} */
 let pointer = null;
 
@@ -103,6 +104,7 @@ function render() {
   document.title = `${title} · apdex-stream`;
   main.ariaBusy = String(!problem && (view === 'pipelines' ? !status : shown?.request !== request()));
 
+  width = innerWidth;
   const restore = remember();
   fill(top, header(status));
   fill(main, [heading(title, answer?.domain?.time_zone), h('div.content', {}, content(answer))]);
@@ -146,6 +148,7 @@ for (const name of /** @type {const} */ (['mousemove', 'mousedown', 'mouseup']))
 }
 document.addEventListener('visibilitychange', () => document.hidden || refresh());
 addEventListener('popstate', navigated);
-addEventListener('resize', render);
+// Height alone changes when a phone shows its keyboard, which a new search box would close.
+addEventListener('resize', () => width === innerWidth || render());
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', render);
 navigated();

@@ -36,7 +36,8 @@ export function drawCharts() {
  * @property {Line[]} lines
  * @property {[number, number]} range
  * @property {(value: number) => string} label
- * @property {number[]} [ticks]
+ * @property {number[]} ticks
+ * @property {boolean} [logarithmic]
  * @property {(plot: uPlot) => void} background
  * @property {(point: Point) => Child} tooltip
  */
@@ -92,16 +93,16 @@ function chart(answer, spec, description) {
     legend: { show: false },
     tzDate: (second) => uPlot.tzDate(new Date(second * 1000), zone),
     cursor: { y: false, drag: { x: true, y: false, setScale: false } },
-    scales: { x: { range: [start, unix(answer.frame.to)] }, y: { range: spec.range } },
+    scales: { x: { range: [start, unix(answer.frame.to)] }, y: { range: spec.range, distr: spec.logarithmic ? 3 : 1 } },
     axes: [
       { ...axis, size: 30, space: 72, grid: { show: false }, values: (_, ticks, _axis, _space, step) => ticks.map((t) => tickLabel(t, step, zone)) },
       {
-        ...axis, size: 52, grid: { stroke: colour('line'), width: 1, show: !spec.ticks },
-        values: (_, ticks) => ticks.map(spec.label), ...(spec.ticks && { splits: spec.ticks }),
+        ...axis, size: 52, grid: { stroke: colour('line'), width: 1, show: !!spec.logarithmic },
+        splits: spec.ticks, filter: (_, ticks) => ticks, values: (_, ticks) => ticks.map(spec.label),
       },
     ],
     series: [{}, ...spec.lines.map((line) => ({
-      stroke: colour(line.colour), width: 1.75, points: { show: false, filter: lone, size: 6, fill: colour(line.colour) },
+      stroke: colour(line.colour), width: steps.length * 3 > box.clientWidth ? 1.1 : 1.6, points: { show: false, filter: lone, size: 6, fill: colour(line.colour) },
     }))],
     hooks: {
       drawClear: [spec.background],
@@ -179,15 +180,22 @@ export function apdexChart(answer) {
  */
 export function percentilesChart(answer, target) {
   const names = /** @type {const} */ (['p50', 'p95', 'p99']);
-  const top = Math.max(target, ...answer.timeline.map((point) => point.p99_seconds ?? 0));
+  // The scale is logarithmic, or one slow measurement would flatten everything else.
+  const shortest = 0.001;
+  const all = [target, ...answer.timeline.flatMap((point) => [point.p50_seconds ?? 0, point.p99_seconds ?? 0])];
+  const range = /** @type {[number, number]} */ ([Math.max(shortest, Math.min(...all)) / 1.2, Math.max(shortest, ...all) * 1.2]);
+  const multiples = range[1] / range[0] > 3000 ? [1] : range[1] / range[0] > 30 ? [1, 3] : [1, 2, 5];
+  const ticks = Array.from({ length: 10 }, (_, power) => multiples.map((multiple) => multiple * 10 ** (power - 3))).flat();
   const spec = /** @satisfies {Spec} */ ({
-    lines: [...names].reverse().map((name) => ({ colour: name, value: (point) => point[`${name}_seconds`] })),
-    range: [0, top * 1.05],
+    lines: [...names].reverse().map((name) => ({ colour: name, value: (point) => Math.max(shortest, point[`${name}_seconds`] ?? 0) })),
+    logarithmic: true,
+    range,
+    ticks: ticks.filter((tick) => tick >= range[0] && tick <= range[1]),
     label: format.exactSeconds,
     background({ ctx, bbox, valToPos }) {
       ctx.save();
       ctx.fillStyle = colour('excellent-soft');
-      const y = valToPos(target, 'y', true);
+      const y = valToPos(Math.max(shortest, target), 'y', true);
       ctx.fillRect(bbox.left, y, bbox.width, bbox.top + bbox.height - y);
       ctx.restore();
     },

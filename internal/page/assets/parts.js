@@ -68,7 +68,7 @@ export const operationLink = (g) => [
  * @typedef {object} Column
  * @property {string} label
  * @property {(row: Row) => Child} cell
- * @property {'name' | 'text' | 'number'} [kind] a name takes the width that is left; number is the default
+ * @property {'name' | 'text' | 'picture' | 'number'} [kind] a name takes the width that is left, and a phone drops a picture; number is the default
  * @property {string} [hint]
  * @property {string} [sort] its value of the sort parameter
  */
@@ -108,7 +108,7 @@ export function operationsTable(scores, { domains = false, sortedBy }) {
   return table(scores, [
     { label: w.operation, kind: 'name', cell: operationLink },
     domains && { label: w.domain, kind: 'text', cell: (s) => s.domain },
-    { label: w.split, kind: 'text', cell: split },
+    { label: w.split, kind: 'picture', cell: split },
     ...scoreColumns(),
     { label: 'T', hint: w.target, cell: (s) => [automaticTag(s), h('span', { title: w.origins[s.target_origin] }, format.exactSeconds(s.target_seconds ?? 0))] },
     { label: w.mean, cell: (s) => format.seconds(s.mean_seconds), sort: 'mean_seconds' },
@@ -118,17 +118,25 @@ export function operationsTable(scores, { domains = false, sortedBy }) {
 }
 
 /**
- * Users and clients side by side. A click on one filters the view by it.
+ * Users, clients and versions. A click on one filters the view by it.
  * @param {Breakdown} answer
  */
 export function audience(answer) {
-  const list = (/** @type {'user' | 'client'} */ key, /** @type {Score[]} */ scores) => table(scores, [
-    { label: words().filters[key], kind: 'name', cell: (s) => h('a', { href: changed({ [key]: s[key] }), title: s[key] }, s[key] || words().unnamed) },
+  const w = words();
+  const list = (/** @type {'user' | 'client' | 'version'} */ key, /** @type {Score[]} */ scores) => table(scores, [
+    {
+      label: w.filters[key],
+      kind: 'name',
+      cell(s) {
+        const value = key === 'version' ? s.config_version : s[key];
+        return h('a', { href: changed({ [key]: value }), title: value }, value || (key === 'client' ? w.noClient : w.unnamed));
+      },
+    },
     ...scoreColumns(),
   ]);
   return h('div.pair', {},
-    card('users', words().users, null, list('user', answer.users)),
-    card('clients', words().clients, null, list('client', answer.clients)));
+    card('users', w.users, null, list('user', answer.users)),
+    h('div.stack', {}, card('clients', w.clients, null, list('client', answer.clients)), card('versions', w.versions, null, list('version', answer.versions))));
 }
 
 const shortList = 15;

@@ -37,9 +37,9 @@ const en = {
   search: 'Find an operation', showAll: 'Show all', showFewer: 'Show fewer', remove: 'Remove',
   before: 'Before', after: 'After', change: 'Change', released: 'First seen', whatChanged: 'Operations by added harm',
   releaseHint: 'up to 7 days on each side, told apart by version',
-  input: 'Input', process: 'Process', lag: 'Lag', position: 'Position', standbys: 'Standbys', deadLetters: 'Dead letters',
+  verified: 'Last verification', input: 'Input', process: 'Process', lag: 'Lag', position: 'Position', standbys: 'Standbys', deadLetters: 'Dead letters',
   deadLettersHint: 'Some events could not be stored. See why with:',
-  seconds: 's', milliseconds: 'ms',
+  seconds: 's', versions: 'Configuration versions', noClient: '(server, or not recorded)',
 };
 
 /** @type {typeof en} */
@@ -80,9 +80,9 @@ const ru = {
   search: 'Найти операцию', showAll: 'Показать все', showFewer: 'Свернуть', remove: 'Убрать',
   before: 'До', after: 'После', change: 'Изменение', released: 'Первый замер', whatChanged: 'Операции по добавленному ущербу',
   releaseHint: 'до 7 дней в каждую сторону, по версии в замере',
-  input: 'Источник', process: 'Процесс', lag: 'Отставание', position: 'Позиция', standbys: 'В резерве', deadLetters: 'Отложено событий',
+  verified: 'Последняя сверка', input: 'Источник', process: 'Процесс', lag: 'Отставание', position: 'Позиция', standbys: 'В резерве', deadLetters: 'Отложено событий',
   deadLettersHint: 'Часть событий не удалось сохранить. Причину покажет команда:',
-  seconds: 'с', milliseconds: 'мс',
+  seconds: 'с', versions: 'Версии конфигурации', noClient: '(сервер или не указан)',
 };
 
 export const language = () => ((param('lang') ?? navigator.language).startsWith('ru') ? 'ru' : 'en');

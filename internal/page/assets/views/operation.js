@@ -34,12 +34,14 @@ export function operationView(answer) {
 function histogram(bins, target) {
   const w = words();
   const tallest = Math.max(1, ...bins.map((bin) => bin.count));
+  const all = bins.reduce((sum, bin) => sum + bin.count, 0);
+  const share = (/** @type {number} */ part) => (part < 0.01 ? '<' : '') + format.number(Math.max(part, 0.01), { style: 'percent' });
   const edge = (/** @type {number} */ ms) => format.plain(Math.max(0, ms) / 1000);
   const column = (/** @type {Bin} */ bin) => {
     const top = bin.to_ms ?? Infinity;
     const zone = top <= target ? 'satisfied' : top <= 4 * target ? 'tolerating' : 'frustrated';
     const range = bin.to_ms === null ? `> ${edge(bin.from_ms)}` : `${edge(bin.from_ms)} – ${edge(bin.to_ms)}`;
-    const count = bin.count > 0 && h('span.count', {}, format.number(bin.count, { notation: 'compact', maximumSignificantDigits: bin.count < 1000 ? 3 : 2 }));
+    const count = bin.count > 0 && h('span.count', {}, share(bin.count / all));
     return h('div.bin', { title: `${range} ${w.seconds}: ${format.number(bin.count)}` },
       styled(h(`div.column.${bin.count ? zone : ''}`, {}, count), { height: percentOf(bin.count / tallest) }),
       bin.to_ms !== null && h(`span.edge.${top === target || top === 4 * target ? 'strong' : ''}`, {}, edge(bin.to_ms)));
@@ -56,12 +58,12 @@ function slowest(answer) {
   const filter = (/** @type {string} */ name, /** @type {string} */ value) => value && h('a', { href: changed({ [name]: value }), title: value }, value);
   return card('slowest', w.slowest, answer.domain.time_zone, table(answer.slowest, [
     { label: w.started, kind: 'text', cell: (m) => format.time(m.started_at, 'second', answer.domain.time_zone) },
-    { label: w.duration, cell: (m) => [m.failed && h('span.tag.unacceptable', {}, w.failed), format.seconds(m.seconds)] },
+    { label: w.duration, kind: 'text', cell: (m) => [h('b', {}, format.seconds(m.seconds)), m.failed && h('span.tag.unacceptable', {}, w.failed)] },
     { label: w.filters.user, kind: 'text', cell: (m) => filter('user', m.user) },
-    { label: w.session, cell: (m) => String(m.session) },
+    { label: w.session, kind: 'text', cell: (m) => String(m.session) },
     { label: w.filters.client, kind: 'text', cell: (m) => filter('client', m.client) },
     { label: w.filters.version, kind: 'text', cell: (m) => filter('version', m.config_version) },
-    { label: w.comment, kind: 'name', cell: (m) => h('span.muted', { title: m.comment }, note(m.comment)) },
+    answer.slowest.some((m) => note(m.comment)) && { label: w.comment, kind: 'name', cell: (m) => h('span.muted', { title: m.comment }, note(m.comment)) },
   ]));
 }
 

@@ -6,8 +6,9 @@ import { badge, card, empty, figure, headline, noMeasurements, operationLink, sh
 import { changed } from '../state.js';
 import { words } from '../words.js';
 
-// A smaller change, or one in a small sample, is as likely to be noise, and gets no colour.
-const notable = 0.02;
+// A change gets a colour if it is large enough to matter, and too large for chance.
+const notable = 0.01;
+const standardErrors = 3;
 
 /** @param {ReleaseAnswer} answer */
 export function releaseView(answer) {
@@ -43,9 +44,20 @@ export function releaseView(answer) {
   ];
 }
 
+/**
+ * The variance of a score, which is a mean of 1, 1/2 and 0. One made-up measurement at each end
+ * keeps a few equal ones from looking certain.
+ * @param {Score} s
+ */
+function variance(s) {
+  const n = s.count + 2;
+  const mean = (s.satisfied + 1 + s.tolerating / 2) / n;
+  return ((s.satisfied + 1 + s.tolerating / 4) / n - mean ** 2) / n;
+}
+
 /** @param {Comparison} c */
 function change(c) {
-  if (c.apdex_change === null) return h('span.muted', {}, '–');
-  const noise = Math.abs(c.apdex_change) < notable || c.baseline?.small_sample || c.current?.small_sample;
+  if (c.apdex_change === null || !c.baseline || !c.current) return h('span.muted', {}, '–');
+  const noise = Math.abs(c.apdex_change) < Math.max(notable, standardErrors * Math.sqrt(variance(c.baseline) + variance(c.current)));
   return h(`span.${noise ? 'muted' : c.apdex_change < 0 ? 'worse' : 'better'}`, {}, format.scoreChange(c.apdex_change));
 }
