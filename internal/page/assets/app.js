@@ -81,7 +81,7 @@ function content(answer) {
   const w = words();
   const view = currentView();
   const [title = '', hint] = problem ? w.problems[problem.code] : [];
-  const detail = problem && problem.code !== 'no_tables' && h('code', {}, problem.detail);
+  const detail = problem && !['no_tables', 'no_domain'].includes(problem.code) && h('code', {}, problem.detail);
   const banner = problem && h('p.notice', { role: 'alert' },
     h('b', {}, `${title}. `), answer && shown && `${w.staleSince} ${format.time(shown.readAt, 'second')}. `, detail);
   if (view === 'pipelines' && status) return [banner, pipelinesView(status)];
