@@ -46,6 +46,9 @@ func TestAPasswordReachesItsComponentUnchanged(t *testing.T) {
 
 func TestConfigYAMLAppliesInBothModes(t *testing.T) {
 	t.Parallel()
+	notClickHouse := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(notClickHouse.Close)
+	store := notClickHouse.Listener.Addr().String()
 	for _, args := range []string{
 		"-c p/a.yaml", "run p/a.yaml", "streams p",
 		"-c p/a.yaml --settings other.yaml", "streams -o other.yaml p", "-c other.yaml streams p",
@@ -56,12 +59,12 @@ func TestConfigYAMLAppliesInBothModes(t *testing.T) {
 		}
 		p := folderWith(t, map[string]string{
 			"p/a.yaml": idlePipeline,
-			file:       "http: {address: '" + address + "'}\nlogger: {format: json}\nclickhouse: {dsn: 'clickhouse://u:hidden@127.0.0.1:1/x'}\n",
+			file:       "http: {address: '" + address + "'}\nlogger: {format: json}\nclickhouse: {dsn: 'clickhouse://u:hidden@" + store + "/x'}\n",
 		}).Start(t, strings.Fields(args)...)
 
 		p.WaitReady()
 		require.Equal(t, "http://"+address, p.URL(), args)
-		require.Regexp(t, `"clickhouse":"clickhouse://.*127.0.0.1:1/x"`, p.Log())
+		require.Regexp(t, `"clickhouse":"clickhouse://.*`+store+`/x"`, p.Log())
 		require.NotContains(t, p.Log(), "hidden")
 		status, _ := p.Get("/streams")
 		require.Equal(t, http.StatusNotFound, status, "there is no API that creates streams")
