@@ -141,3 +141,12 @@ func TestAnIdleWriterFollowsItsDomainToAnotherReplica(t *testing.T) {
 	eventually(t, func() bool { return idle.pipeline.Replica() == cutOff.pipeline.Replica() })
 	require.Equal(t, []string{"(2)"}, column(t, p.db(p.first), "SELECT uniqExact(claimed_at) FROM writer_replicas"), "a claim that has its last writes mended")
 }
+
+func TestAServerWithNoReplicatedTablesWaitsForNoParts(t *testing.T) {
+	t.Parallel()
+	db := chtest.Open(t)
+	db.Cluster = "main"
+	missing, err := replica.Missing(t.Context(), db)
+	require.NoError(t, err)
+	require.Nil(t, missing)
+}
