@@ -2,6 +2,9 @@ module github.com/apdex-stream/apdex-stream
 
 go 1.26.8
 
+// For the tests; cmd/apdex-stream/main.go says why.
+godebug x509negativeserial=1
+
 require (
 	github.com/ClickHouse/clickhouse-go/v2 v2.51.0
 	github.com/cenkalti/backoff/v4 v4.3.0

@@ -1,3 +1,7 @@
+// The certificate that SQL Server makes for itself at each start often has a negative serial number,
+// which Go refuses to parse, even where it is not asked to verify it.
+//go:debug x509negativeserial=1
+
 // Command apdex-stream streams 1C time measurements from SQL Server into ClickHouse, and reports APDEX.
 package main
 

@@ -67,6 +67,10 @@ func Explain(err error) error {
 	if untrusted(err) {
 		return fmt.Errorf("%w; name the server's CA with certificate=FILE in the connection string, or set TrustServerCertificate=true", err)
 	}
+	if Number(err) == 0 && strings.Contains(err.Error(), "TLS Handshake failed") {
+		return fmt.Errorf("%w; if this lasts, install the server's updates for TLS 1.2; until then an old server may need "+
+			"tlsmin=1.0 in the connection string, and GODEBUG=tlssha1=1,tlsrsakex=1 in the environment", err)
+	}
 	switch Classify(err) {
 	case Login:
 		return fmt.Errorf("%w; check the user and the password in the connection string", err)
