@@ -88,14 +88,20 @@ func (m *monitor) optional(what string, read func() error) error {
 }
 
 func (m *monitor) watchCapture(ctx context.Context, database mssql.Database, newest mssql.Entry, age func(time.Time) time.Duration) error {
-	var scan mssql.Scan
+	var (
+		scan mssql.Scan
+		// visible says that this server would show a scan if there were one.
+		visible bool
+	)
 	err := m.optional("the capture job's state", func() (err error) {
 		scan, err = mssql.LastScan(ctx, m.db)
+		visible = err == nil && !database.ReadOnly
 		return err
 	})
 	if err != nil {
 		return err
 	}
+	patience := idleMark + m.config.CaptureTimeout
 	const fix = "changes wait in the transaction log until it runs. Check that SQL Server Agent and the job cdc.%s_capture are running, and read sys.dm_cdc_errors"
 	var problem error
 	switch {
@@ -103,7 +109,13 @@ func (m *monitor) watchCapture(ctx context.Context, database mssql.Database, new
 		problem = fmt.Errorf("the capture job is failing: "+fix, database.Name)
 	case !scan.Ended.IsZero() && age(scan.Ended) > m.config.CaptureTimeout:
 		problem = fmt.Errorf("the capture job last ran at %s, server time: "+fix, scan.Ended.Format(time.DateTime), database.Name)
-	case scan.Ended.IsZero() && database.LogWait == waitsForCapture && age(newest.Time) > idleMark+m.config.CaptureTimeout:
+	case !scan.Ended.IsZero(), age(newest.Time) <= patience:
+	// The log's wait is no guide in the next two: it names one cause only, and a due log backup may hide capture.
+	case visible && scan.Began.IsZero():
+		problem = fmt.Errorf("the capture job has not run since the server started or failed over: "+fix, database.Name)
+	case visible && age(scan.Began) > patience:
+		problem = fmt.Errorf("the capture job has not finished the scan that it began at %s, server time: "+fix, scan.Began.Format(time.DateTime), database.Name)
+	case !visible && database.LogWait == waitsForCapture:
 		problem = fmt.Errorf("the log waits for the capture job, which has written nothing since %s, server time: "+fix, newest.Time.Format(time.DateTime), database.Name)
 	}
 	m.status.warnOf(WarnCaptureStopped, problem)

@@ -67,6 +67,38 @@ func TestAFailingCaptureJobIsReported(t *testing.T) {
 	p.warns(cdc.WarnCaptureStopped, true)
 }
 
+func TestACaptureJobThatNeverStartedIsReportedWhateverTheLogWaitsFor(t *testing.T) {
+	r := newRig(t)
+	p := r.follow()
+	c := r.src.Control()
+	c.Server.Pretend("log_reuse_wait_desc", "LOG_BACKUP")
+	c.ForgetScans()
+	r.insert(1, 1)
+	c.Advance(10 * time.Minute)
+	p.warns(cdc.WarnCaptureStopped, true)
+	assert.Contains(t, p.logged(), "has not run since the server started")
+
+	// A secondary replica never shows a scan.
+	c.Server.Pretend("Updateability", "READ_ONLY")
+	p.warns(cdc.WarnCaptureStopped, false)
+}
+
+func TestARunningScanIsReportedOnlyWhenItDoesNotEnd(t *testing.T) {
+	r := newRig(t)
+	p := r.follow()
+	c := r.src.Control()
+	c.Advance(time.Hour)
+	c.BeginScan()
+	r.insert(1, 1)
+	r.awaitChecks()
+	r.awaitChecks()
+	assert.False(t, p.Status().Warns(cdc.WarnCaptureStopped))
+
+	c.Advance(10 * time.Minute)
+	p.warns(cdc.WarnCaptureStopped, true)
+	assert.Contains(t, p.logged(), "has not finished the scan")
+}
+
 func TestAStoppedCaptureJobIsInferredWithoutTheRightToSeeIt(t *testing.T) {
 	r := newRig(t)
 	r.config.DSN = r.reader()

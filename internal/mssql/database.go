@@ -25,6 +25,8 @@ type Identity struct {
 type Database struct {
 	Identity
 	CDCEnabled bool
+	// ReadOnly is true on a secondary replica, where no capture job runs.
+	ReadOnly bool
 	// LogWait is what keeps the log from being reused: REPLICATION when that is capture.
 	LogWait string
 	// Now is the server's clock, in the server's current offset.
@@ -35,14 +37,15 @@ type Database struct {
 func ReadDatabase(ctx context.Context, q Querier) (Database, error) {
 	var (
 		d                 Database
-		wait              sql.NullString
+		wait, access      sql.NullString
 		group, guid, fork driver.NullUniqueIdentifier
 	)
-	found, err := one(ctx, q, "database", nil, &d.Name, &d.CDCEnabled, &wait, &group, &guid, &fork, &d.Now)
+	found, err := one(ctx, q, "database", nil, &d.Name, &d.CDCEnabled, &wait, &group, &guid, &fork, &d.Now, &access)
 	if err == nil && !found {
 		err = errors.New("the database is not listed in sys.databases")
 	}
 	d.LogWait, d.Group, d.GUID, d.Fork = wait.String, guidText(group), guidText(guid), guidText(fork)
+	d.ReadOnly = access.String == "READ_ONLY"
 	return d, err
 }
 
@@ -78,6 +81,10 @@ func LastScan(ctx context.Context, q Querier) (Scan, error) {
 		transactions sql.NullInt64
 	)
 	_, err := one(ctx, q, "last_scan", nil, &began, &ended, &failures, &transactions)
+	// A running scan's end is documented as NULL, but such views also give 1900-01-01 for "not yet".
+	if ended.Time.Year() <= 1900 {
+		ended.Time = time.Time{}
+	}
 	return Scan{Began: began.Time, Ended: ended.Time, Errors: failures.V, Transactions: transactions.Int64}, err
 }
 

@@ -51,8 +51,10 @@ type ddlEvent struct {
 type captureJob struct {
 	// lagging means that it runs but gets nowhere, and stopped that it does not run.
 	lagging, stopped bool
-	lastScan         time.Time
-	errors           []captureError
+	// scanning means that the scan which began at lastScan has not ended.
+	scanning bool
+	lastScan time.Time
+	errors   []captureError
 	// retention is in minutes, and polling in seconds.
 	retention, polling int64
 }

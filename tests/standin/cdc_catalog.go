@@ -3,6 +3,7 @@ package standin
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/tests/standin/sqlval"
@@ -82,9 +83,13 @@ func scanSessions(s *session) ([][]any, error) {
 	if at.IsZero() {
 		return nil, nil
 	}
+	ended, phase := at, "Done"
+	if job.scanning {
+		ended, phase = time.Date(1900, 1, 1, 0, 0, 0, 0, at.Location()), "Second scan"
+	}
 	return [][]any{
 		{0, at, at, 0, "Aggregate", len(job.errors), 0, top[:], at, 0, 1, len(job.errors)},
-		{1, at, at, 0, "Done", len(job.errors), len(s.db.uncaptured), top[:], at, 0, 1, len(job.errors)},
+		{1, at, ended, 0, phase, len(job.errors), len(s.db.uncaptured), top[:], at, 0, 1, len(job.errors)},
 	}, nil
 }
 

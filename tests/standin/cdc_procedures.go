@@ -132,7 +132,7 @@ func (db *Database) setJobStopped(stopped bool) {
 	if !db.job.stopped {
 		db.job.lastScan = db.Server.now()
 	}
-	db.job.stopped = stopped
+	db.job.stopped, db.job.scanning = stopped, false
 	db.catchUp()
 }
 

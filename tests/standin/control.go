@@ -45,6 +45,23 @@ func (db *Database) StopAgent() {
 	})
 }
 
+// ForgetScans stops the capture job and empties its record, as a restart without Agent does, or a
+// failover to a replica that has no such job.
+func (db *Database) ForgetScans() {
+	db.Server.locked(func() {
+		db.setJobStopped(true)
+		db.job.lastScan = time.Time{}
+	})
+}
+
+// BeginScan starts a scan of the log that lasts until StartCaptureJob.
+func (db *Database) BeginScan() {
+	db.Server.locked(func() {
+		db.setJobStopped(true)
+		db.job.scanning = true
+	})
+}
+
 // FailCapture stops the capture job with an error, which sys.dm_cdc_errors shows.
 func (db *Database) FailCapture(number int) {
 	db.Server.locked(func() {
