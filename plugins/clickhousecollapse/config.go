@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -141,7 +142,11 @@ func (c Config) prepare(ctx context.Context, db *clickhouse.DB, pipeline *host.P
 	if err := schema.Migrate(ctx, db, c.migrations); err != nil {
 		return err
 	}
-	return runTasks(ctx, pipeline)
+	err := runTasks(ctx, pipeline)
+	if err != nil && c.Table != "" && !clickhouse.Transient(err) {
+		return fmt.Errorf("onec_apdex needs the product's tables, so use migrations: apdex in place of table: %w", err)
+	}
+	return err
 }
 
 func runTasks(ctx context.Context, pipeline *host.Pipeline) error {
