@@ -74,10 +74,16 @@ WITH
             AND (next % 0x100000000 = 0 OR next % 0x100000000 > toUnixTimestamp64Second(period_start)),
         lookup.zone_steps, arrayPushBack(arrayPopFront(lookup.zone_steps), 0)) AS in_period,
     arrayFilter((step, yes) -> yes, lookup.zone_steps, in_period) AS zone_steps,
+    -- No search is needed when the chosen domains all keep one offset throughout.
+    arrayMap(d -> xxh3(d), only['domain']) AS chosen_keys,
+    arrayDistinct(arrayFilter((seconds, step, yes) -> yes AND has(chosen_keys, lookup.domain_keys[bitShiftRight(step, 32)]),
+        lookup.step_offsets, lookup.zone_steps, in_period)) AS offsets,
+    length(offsets) = 1 AND hasAll(lookup.domain_keys, chosen_keys) AS one_offset,
     counts AS (
         WITH
             toUnixTimestamp(started_at) AS second,
-            toUInt32(second + transform(roundDown(zone_key + second, zone_steps), lookup.zone_steps, lookup.step_offsets, 0)) AS local_second,
+            toUInt32(second + if(one_offset, offsets[1],
+                transform(roundDown(zone_key + second, zone_steps), lookup.zone_steps, lookup.step_offsets, 0))) AS local_second,
             if(historical, points_then, points) AS verdict
         SELECT
             if(each_operation, operation_key, if(has(keys, 'domain'), domain_key, 0)) AS key,
@@ -88,7 +94,7 @@ WITH
                 if(has(keys, 'five_minutes'), second - second % 300,
                 if(has(keys, 'hour'), second - local_second % 3600,
                 if(has(keys, 'day'), intDiv(local_second, 86400), 0))))) AS slot,
-            if(each_operation OR has(keys, 'domain'), transform(any(domain_key), arrayMap(d -> xxh3(d), only['domain']), only['domain'],
+            if(each_operation OR has(keys, 'domain'), transform(any(domain_key), chosen_keys, only['domain'],
                 any(if(empty(only['domain']), domain, ''))), '') AS group_domain,
             if(each_operation, any(operation_id), toUUID('00000000-0000-0000-0000-000000000000')) AS group_operation,
             if(has(keys, 'user'), any(user), '') AS group_user,
