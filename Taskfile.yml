@@ -38,6 +38,22 @@ tasks:
       - go run ./cmd/apdex-stream engine fetch
       - go test -timeout 15m {{.CLI_ARGS | default "./..."}}
 
+  fuzz:
+    desc: 'Run every fuzz test on COUNT inputs grown from its seeds: task fuzz COUNT=1000000'
+    vars:
+      # Lines such as internal/brace/brace_test.go:func FuzzParse
+      TARGETS:
+        sh: git grep --untracked -oE '^func Fuzz[A-Za-z0-9_]*' -- '*_test.go'
+    cmds:
+      - rm -rf bin/fuzz
+      # go test -fuzz would also instrument the standard library and every dependency, which takes
+      # longer than the run. This instruments only the product, and passes the flags to the test binary.
+      - for: {var: TARGETS, split: "\n"}
+        cmd: >-
+          go test ./{{dir (first (splitList ":" .ITEM))}} -gcflags=./internal/...=-d=libfuzzer -vet=off -run '^$'
+          -args -test.fuzz='^{{last (splitList " " .ITEM)}}$' -test.fuzztime={{.COUNT | default 20000}}x
+          -test.fuzzminimizetime=100x -test.fuzzcachedir={{shellQuote .ROOT_DIR}}/bin/fuzz
+
   lint:
     desc: Run gofmt, go vet, golangci-lint and actionlint
     cmds:

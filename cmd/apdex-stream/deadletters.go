@@ -49,7 +49,7 @@ func deadLettersCommand() *cli.Command {
 }
 
 // eachLetterPage visits the letters that the arguments select. PIPELINE is a file, or its name.
-func eachLetterPage(c *cli.Context, visit func(*clickhouse.DB, []deadletter.Letter) error) (err error) {
+func eachLetterPage(c *cli.Context, visit func(*clickhouse.DB, []deadletter.Letter) error) error {
 	if c.NArg() > 1 {
 		return errors.New("name one pipeline at most")
 	}
@@ -68,12 +68,9 @@ func eachLetterPage(c *cli.Context, visit func(*clickhouse.DB, []deadletter.Lett
 		}
 		filter.Pipeline = file.Name
 	}
-	db, err := clickhouse.Open(c.Context, s.ClickHouse)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	return deadletter.Pages(c.Context, db, filter, c.StringSlice("id"), func(page []deadletter.Letter) error { return visit(db, page) })
+	return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error {
+		return deadletter.Pages(c.Context, db, filter, c.StringSlice("id"), func(page []deadletter.Letter) error { return visit(db, page) })
+	})
 }
 
 func isPipelineFile(name string) bool {

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/report"
 )
 
@@ -53,7 +51,7 @@ func reportCommand() *cli.Command {
 	}
 }
 
-func runReport(c *cli.Context) (err error) {
+func runReport(c *cli.Context) error {
 	if c.Args().Present() {
 		return fmt.Errorf("report takes only flags, and %q is not one: to choose a domain, use --domain", c.Args().First())
 	}
@@ -78,14 +76,9 @@ func runReport(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	db, err := clickhouse.Open(c.Context, s.ClickHouse)
+	table, err := readClickHouse(c, s, request.Run)
 	if err != nil {
 		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	table, err := request.Run(c.Context, db)
-	if err != nil {
-		return fmt.Errorf("%s: %w", s.ClickHouse, err)
 	}
 	return format(c.App.Writer, table)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 	"github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 )
 
 const resyncEffect = "takes a new snapshot, and then removes the stored rows that the source lacks, except what keep_history keeps"
@@ -70,15 +69,8 @@ func resyncCommand() *cli.Command {
 
 // editCheckpoint changes the checkpoint of the pipeline file that is the command's one argument, and
 // prints what edit returns.
-func editCheckpoint(c *cli.Context, edit func(cdc.Config, *checkpoint.State) (string, error)) (err error) {
-	if c.NArg() != 1 {
-		return fmt.Errorf("name one pipeline file, as in: apdex-stream %s pipelines/orders.yaml", c.Command.Name)
-	}
-	s, err := loadSettings(c)
-	if err != nil {
-		return err
-	}
-	file, err := pipelinefile.Load(c.Args().First())
+func editCheckpoint(c *cli.Context, edit func(cdc.Config, *checkpoint.State) (string, error)) error {
+	file, s, err := loadPipeline(c)
 	if err != nil {
 		return err
 	}
@@ -94,18 +86,15 @@ func editCheckpoint(c *cli.Context, edit func(cdc.Config, *checkpoint.State) (st
 	if err != nil {
 		return err
 	}
-	db, err := clickhouse.Open(c.Context, s.ClickHouse)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
 	var outcome string
-	err = checkpoint.Edit(c.Context, db, config.CheckpointKey, func(state *checkpoint.State) (err error) {
-		if len(state.Tables) == 0 {
-			return fmt.Errorf("%s has no checkpoint %q: the pipeline has not run against this ClickHouse", s.ClickHouse, config.CheckpointKey)
-		}
-		outcome, err = edit(config.Config, state)
-		return err
+	err = withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error {
+		return checkpoint.Edit(c.Context, db, config.CheckpointKey, func(state *checkpoint.State) (err error) {
+			if len(state.Tables) == 0 {
+				return fmt.Errorf("%s has no checkpoint %q: the pipeline has not run against this ClickHouse", s.ClickHouse, config.CheckpointKey)
+			}
+			outcome, err = edit(config.Config, state)
+			return err
+		})
 	})
 	if err == nil {
 		_, err = fmt.Fprintln(c.App.Writer, outcome)

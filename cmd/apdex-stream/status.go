@@ -8,7 +8,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/status"
 )
 
@@ -26,7 +25,7 @@ func statusCommand() *cli.Command {
 	}
 }
 
-func runStatus(c *cli.Context) (err error) {
+func runStatus(c *cli.Context) error {
 	if c.Args().Present() {
 		return fmt.Errorf("status takes only flags, and %q is not one: to choose a domain, use --domain", c.Args().First())
 	}
@@ -38,14 +37,9 @@ func runStatus(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	db, err := clickhouse.Open(c.Context, s.ClickHouse)
+	pipelines, err := readClickHouse(c, s, status.Read)
 	if err != nil {
 		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	pipelines, err := status.Read(c.Context, db)
-	if err != nil {
-		return fmt.Errorf("%s: %w", s.ClickHouse, err)
 	}
 	if domain := c.String("domain"); domain != "" {
 		if pipelines = slices.DeleteFunc(pipelines, func(p status.Pipeline) bool { return p.Domain != domain }); len(pipelines) == 0 {

@@ -12,7 +12,6 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/report"
 	"github.com/apdex-stream/apdex-stream/internal/settings"
 	"github.com/apdex-stream/apdex-stream/internal/verify"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
 )
 
@@ -119,18 +118,8 @@ func nextStep(p *upkeep.Pipeline, o verify.Options, result verify.Report) (advic
 
 // withPipeline opens the pipeline file that is the command's one argument.
 func withPipeline(c *cli.Context, use func(*upkeep.Pipeline, *settings.Settings) error) error {
-	if c.NArg() != 1 {
-		return fmt.Errorf("name one pipeline file, as in: %s pipelines/orders.yaml", c.Command.HelpName)
-	}
-	s, err := loadSettings(c)
+	file, s, err := loadPipeline(c)
 	if err != nil {
-		return err
-	}
-	file, err := pipelinefile.Load(c.Args().First())
-	if err != nil {
-		return err
-	}
-	if err := s.Apply(file.Settings); err != nil {
 		return err
 	}
 	p, err := upkeep.Open(c.Context, file, s.ClickHouse)

@@ -100,13 +100,3 @@ func isFatal(err error) bool {
 	_, ok := errors.AsType[fatalError](err)
 	return ok
 }
-
-// sleep returns early only with ctx's error.
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/clock"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
@@ -54,7 +55,7 @@ func (s *Source) acquire(ctx context.Context) (record checkpoint.Record, err err
 			s.status.waitFor(fmt.Sprintf("ClickHouse, which keeps the checkpoint: %v", err))
 			lastOutage = time.Now()
 		}
-		if err := sleep(ctx, s.config.tick()); err != nil {
+		if err := clock.Sleep(ctx, s.config.tick()); err != nil {
 			return record, err
 		}
 	}
@@ -122,7 +123,7 @@ func (s *Source) mopUp(ctx context.Context, knownRun uint64) error {
 		if !clickhouse.Transient(err) {
 			return err
 		}
-		if err := sleep(ctx, s.config.tick()); err != nil {
+		if err := clock.Sleep(ctx, s.config.tick()); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/clock"
 	"github.com/apdex-stream/apdex-stream/internal/health"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
@@ -38,11 +39,11 @@ func (m *monitor) run(ctx context.Context) {
 	// On a first start there is no lag to measure until the reader has its place.
 	for began := time.Now(); time.Since(began) < m.config.CheckInterval; {
 		progress, _ := m.ledger.get()
-		if _, placed := slowest(progress, m.config.Tables); placed || sleep(ctx, m.config.PollInterval) != nil {
+		if _, placed := slowest(progress, m.config.Tables); placed || clock.Sleep(ctx, m.config.PollInterval) != nil {
 			break
 		}
 	}
-	for err := ctx.Err(); err == nil; err = sleep(ctx, m.pause()) {
+	for err := ctx.Err(); err == nil; err = clock.Sleep(ctx, m.pause()) {
 		bounded, cancel := context.WithTimeout(ctx, m.config.QueryTimeout)
 		_ = m.look(bounded) // the reader meets the same trouble, and reports it
 		cancel()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/checkpoint"
+	"github.com/apdex-stream/apdex-stream/internal/clock"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
@@ -58,7 +59,7 @@ func (r *reader) run(ctx context.Context) error {
 			return fatalError{err}
 		}
 		r.status.waitFor(err.Error())
-		if err := sleep(ctx, pause.NextBackOff()); err != nil {
+		if err := clock.Sleep(ctx, pause.NextBackOff()); err != nil {
 			return err
 		}
 	}
@@ -107,7 +108,7 @@ func (r *reader) connectAndRead(ctx context.Context, worked func()) (err error) 
 
 func (r *reader) idle(ctx context.Context, until time.Time) error {
 	if !r.database.CDCEnabled {
-		return sleep(ctx, time.Until(until))
+		return clock.Sleep(ctx, time.Until(until))
 	}
 	return pollerOf(r.db.Address).wait(ctx, r.progress.Anchor.LSN, r.config.PollInterval, until, r.wake, func() (change.LSN, error) {
 		return query(ctx, r, mssql.MaxLSN)

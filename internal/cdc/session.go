@@ -9,6 +9,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/clock"
 )
 
 // farewell bounds each of the last steps of a session: waiting for batches, and the final save.
@@ -66,7 +67,7 @@ func (s *session) run(outer context.Context) error {
 
 // keep saves the checkpoint when it has moved, and often enough to keep the claim alive.
 func (s *session) keep(ctx context.Context) {
-	for sleep(ctx, s.config.tick()) == nil {
+	for clock.Sleep(ctx, s.config.tick()) == nil {
 		err := s.save(ctx, false)
 		if ctx.Err() == nil {
 			s.status.warnOf(warnCheckpoint, err)
@@ -82,7 +83,7 @@ func (s *session) persist(ctx context.Context, reached <-chan struct{}) error {
 		return ctx.Err()
 	}
 	for s.save(ctx, true) != nil {
-		if err := sleep(ctx, s.config.tick()); err != nil {
+		if err := clock.Sleep(ctx, s.config.tick()); err != nil {
 			return err
 		}
 	}

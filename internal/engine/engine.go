@@ -18,6 +18,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/clock"
 )
 
 // User is the ClickHouse account that Endpoint.Password belongs to.
@@ -116,7 +118,7 @@ func (l *Lease) Endpoint(ctx context.Context) (Endpoint, error) {
 				return Endpoint{}, err
 			}
 		}
-		if err := pause(ctx); err != nil {
+		if err := clock.Sleep(ctx, pollInterval); err != nil {
 			return Endpoint{}, fmt.Errorf("wait for the embedded ClickHouse in %s: %w", l.dir, err)
 		}
 	}
@@ -142,7 +144,7 @@ func (l *Lease) Close() error {
 			return nil
 		}
 		if errors.Is(err, errLocked) {
-			err = pause(ctx)
+			err = clock.Sleep(ctx, pollInterval)
 		}
 		if err != nil {
 			return fmt.Errorf("stop the embedded ClickHouse: %w", err)
@@ -181,17 +183,8 @@ func lock(ctx context.Context, path string, mode lockMode) (*os.File, error) {
 		if !errors.Is(err, errLocked) {
 			return f, err
 		}
-		if err := pause(ctx); err != nil {
+		if err := clock.Sleep(ctx, pollInterval); err != nil {
 			return nil, fmt.Errorf("wait for %s: %w", path, err)
 		}
-	}
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollInterval):
-		return nil
 	}
 }

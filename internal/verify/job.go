@@ -17,6 +17,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/clock"
 	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
@@ -192,7 +193,7 @@ func (r *run) await(ctx context.Context, check lagCheck, settled func() (bool, e
 		}
 		r.progress("waiting: %s", behind.reason)
 		// Never more time in looking than in pausing, however many keys differ.
-		if err := sleep(ctx, min(max(pause, time.Since(began)), time.Until(deadline))); err != nil {
+		if err := clock.Sleep(ctx, min(max(pause, time.Since(began)), time.Until(deadline))); err != nil {
 			return "", err
 		}
 	}
@@ -202,14 +203,5 @@ func (r *run) progress(format string, args ...any) {
 	if r.Progress != nil && time.Since(r.toldAt) >= progressPeriod {
 		r.toldAt = time.Now()
 		r.Progress(fmt.Sprintf(format, args...))
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

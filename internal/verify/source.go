@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/clock"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
 )
@@ -64,17 +65,17 @@ func (r *run) readSource(ctx context.Context, s Source, source *mssql.DB) error 
 	if err != nil {
 		return err
 	}
-	at, clock, err := cdc.SnapshotPosition(ctx, source, epoch, lastRun)
+	at, now, err := cdc.SnapshotPosition(ctx, source, epoch, lastRun)
 	if err != nil {
 		return err
 	}
 	if at.Commit.IsZero() {
 		return fmt.Errorf("%s has captured nothing, so its rows cannot be placed among the stream's: run `apdex-stream doctor`", source.Address)
 	}
-	r.at, r.sourceTime = &at, clock
+	r.at, r.sourceTime = &at, now
 
 	for _, t := range r.tables {
-		options := cdc.ScanOptions{Table: t.Source, Position: at, Time: clock, Rows: chunkRows, Format: s.Format, Range: t.sourceRange()}
+		options := cdc.ScanOptions{Table: t.Source, Position: at, Time: now, Rows: chunkRows, Format: s.Format, Range: t.sourceRange()}
 		if r.RowsPerSecond > 0 {
 			options.Rows = min(chunkRows, r.RowsPerSecond)
 		}
@@ -144,7 +145,7 @@ func (r *run) scan(ctx context.Context, t *table, source *mssql.DB, options cdc.
 		r.progress("%s: read %d rows%s", scan.Table.Name, t.read, of)
 		if r.RowsPerSecond > 0 {
 			due := began.Add(time.Duration(len(events)) * time.Second / time.Duration(r.RowsPerSecond))
-			if err := sleep(ctx, time.Until(due)); err != nil {
+			if err := clock.Sleep(ctx, time.Until(due)); err != nil {
 				return err
 			}
 		}
@@ -169,7 +170,7 @@ func nextChunk(ctx context.Context, scan *cdc.Scan, source *mssql.DB) ([][]byte,
 		if class := mssql.Classify(err); attempt == chunkAttempts || class != mssql.Transient && class != mssql.Busy {
 			return nil, err
 		}
-		if err := sleep(ctx, time.Second<<attempt/8); err != nil {
+		if err := clock.Sleep(ctx, time.Second<<attempt/8); err != nil {
 			return nil, err
 		}
 	}

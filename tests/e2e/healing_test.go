@@ -215,3 +215,11 @@ func TestANewColumnReachesClickHouseWithOnlyAYAMLEdit(t *testing.T) {
 	require.Equal(t, 1, result.Code)
 	require.Contains(t, result.Stderr, "has no column _Fld30000, which the pipeline maps")
 }
+
+func TestResyncUsesTheClickHouseThatThePipelineFileNames(t *testing.T) {
+	s := newDirectSite(t)
+	s.configure("\ninput:", fmt.Sprintf("\nclickhouse:\n  dsn: %q\ninput:", s.env.Vars["CLICKHOUSE_DSN"]))
+	s.env.Vars["CLICKHOUSE_DSN"] = chtest.DSN(t)
+	s.converge(s.start())
+	require.Contains(t, s.env.Output(t, "resync", "orders.yaml"), "Requested.")
+}

@@ -1,0 +1,17 @@
+// Package clock waits in a way that a context can cut short.
+package clock
+
+import (
+	"context"
+	"time"
+)
+
+// Sleep waits for d. It returns early only with ctx's error.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
