@@ -42,7 +42,7 @@ func runDoctor(c *cli.Context) error {
 		return fmt.Errorf("%w; `apdex-stream init --domain NAME` writes one", err)
 	}
 	report := inspect.Check(c.Context, s.ClickHouse, files)
-	if err := c.Context.Err(); err != nil {
+	if err := c.Err(); err != nil {
 		return err
 	}
 	if format == "json" {

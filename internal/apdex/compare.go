@@ -36,10 +36,10 @@ func Compare(ctx context.Context, db *clickhouse.DB, baseline, current Query) ([
 	if err != nil {
 		return nil, err
 	}
-	rows := make([]Comparison, len(after))
+	rows := make([]Comparison, 0, len(after))
 	place := map[Group]int{}
 	for i := range after {
-		rows[i] = Comparison{Group: after[i].Group, Current: &after[i]}
+		rows = append(rows, Comparison{Group: after[i].Group, Current: &after[i]})
 		place[after[i].timeless()] = i
 	}
 	for i := range before {

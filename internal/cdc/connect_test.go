@@ -109,7 +109,7 @@ func TestADomainLoginWorksOverVerifiedTLS(t *testing.T) {
 	require.ErrorContains(t, r.start().failure(), "certificate=FILE")
 
 	authority := filepath.Join(t.TempDir(), "ca.pem")
-	require.NoError(t, os.WriteFile(authority, []byte(server.CertificatePEM()), 0o600))
+	require.NoError(t, os.WriteFile(authority, server.CertificatePEM(), 0o600))
 	r.config.DSN += "&certificate=" + url.QueryEscape(authority)
 	r.insert(1, 2)
 	r.follow()

@@ -65,7 +65,7 @@ func parseDSN(dsn string) (address, error) {
 	scheme = strings.ToLower(scheme)
 	ports, ok := defaultPorts[scheme]
 	if !ok {
-		return address{}, fmt.Errorf("%w: it must begin with clickhouse://, http://, https:// or local:", ErrDSN)
+		return address{}, fmt.Errorf("%w: it must begin with clickhouse://, http:// or https://, or be local:DIR", ErrDSN)
 	}
 	user, password, rest := cutCredentials(rest)
 	rest, rawQuery, _ := strings.Cut(rest, "?")

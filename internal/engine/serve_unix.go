@@ -55,12 +55,12 @@ func serve(library, dir, tcpPort, httpPort string) error {
 			return err
 		}
 	}
-	ended := make(chan error, 1)
+	ended := make(chan string, 1)
 	go func() {
 		runtime.LockOSThread()
 		result := run(int32(len(args)), &argv[0])
 		runtime.KeepAlive(argv)
-		ended <- errors.New(cmp.Or(failure(result), "the server has ended"))
+		ended <- failure(result)
 	}()
 
 	users, err := os.OpenFile(filepath.Join(dir, usersLock), os.O_RDWR, 0)
@@ -72,8 +72,8 @@ func serve(library, dir, tcpPort, httpPort string) error {
 	go func() { alone <- flock(users, syscall.LOCK_EX) }()
 	for {
 		select {
-		case err := <-ended:
-			return err
+		case reason := <-ended:
+			return errors.New(cmp.Or(reason, "the server has ended"))
 		case err := <-alone:
 			return errors.Join(err, stop(terminal, ended))
 		case <-time.After(time.Minute):
@@ -106,7 +106,7 @@ func attachTerminal() (*os.File, error) {
 }
 
 // stop leaves the prompt, upon which ClickHouse shuts down in order.
-func stop(terminal *os.File, ended <-chan error) error {
+func stop(terminal *os.File, ended <-chan string) error {
 	for deadline := time.After(stopTimeout); ; {
 		// Repeated, because what is typed before the prompt appears is dropped.
 		if _, err := terminal.WriteString("exit\r"); err != nil {

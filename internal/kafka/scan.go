@@ -101,7 +101,8 @@ func pollWithin(ctx context.Context, client *kgo.Client, left map[Partition]boun
 	patient, cancel := context.WithTimeout(ctx, scanPatience)
 	defer cancel()
 	fetches := client.PollRecords(patient, scanBatch)
-	for _, failed := range fetches.Errors() {
+	if failures := fetches.Errors(); len(failures) > 0 {
+		failed := failures[0]
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()

@@ -116,7 +116,7 @@ func writeText(w io.Writer, t *Table) error {
 		}
 	}
 	if len(notes) > 0 {
-		lines = append(append(lines, ""), notes...)
+		lines = slices.Concat(lines, []string{""}, notes)
 	}
 	out := bufio.NewWriter(w)
 	for _, line := range lines {

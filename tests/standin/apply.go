@@ -56,7 +56,7 @@ func (db *Database) apply(changes []Change) (change.LSN, error) {
 func (s *session) apply(t *table, c Change) {
 	w := write{table: t}
 	if c.Before != nil {
-		found := false
+		var found bool
 		if w.old, found = s.own(t).Get(t.record(c.fill(t, s.blank(t), c.Before))); !found {
 			fail(userError, "%s has no row %v.", c.Table, c.Before[:c.Key])
 		}

@@ -99,9 +99,10 @@ func renamed(columns []tds.Column, names []*ast.Identifier) []tds.Column {
 }
 
 func (sc *scope) join(kind string, leftNode, rightNode ast.TableReference, on ast.BooleanExpression, required *[]*binding) loop {
-	if kind == "RightOuter" {
+	switch kind {
+	case "RightOuter":
 		leftNode, rightNode = rightNode, leftNode
-	} else if kind == "FullOuter" {
+	case "FullOuter":
 		panic(unsupported("FULL JOIN"))
 	}
 	left, first := sc.source(leftNode, required), len(sc.bindings)

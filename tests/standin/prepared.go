@@ -42,7 +42,8 @@ func pack(t *table, capacity int) *packed {
 func (p *packed) add(row []value) {
 	for _, v := range row {
 		c := cell{number: v.Int, size: int32(len(v.Str)), kind: v.Kind, scale: v.Scale, offset: v.Offset}
-		if known := false; v.Str != "" {
+		if v.Str != "" {
+			var known bool
 			if c.number, known = p.spans[v.Str]; !known {
 				if len(p.spans) > 1<<16 {
 					clear(p.spans)

@@ -64,7 +64,7 @@ func addFunction(name, result string, run func(s *session, args []value) (any, e
 	functions[fold(name)] = function{sqlval.Parse(result), run}
 }
 
-// addProcedure registers a procedure with its parameters' names in order. It can answer with s.send.
+// addProcedure registers a procedure with its parameters' names in order. It can answer with s.stream.
 func addProcedure(name, parameters string, run func(s *session, args arguments) error) {
 	procedures[fold(name)] = procedure{strings.Fields(strings.NewReplacer(",", " ", "@", "").Replace(fold(parameters))), run}
 }
@@ -109,12 +109,6 @@ func typed(columns []tds.Column, raw [][]any) [][]value {
 		}
 	}
 	return rows
-}
-
-// send answers with a result, whose columns are written as for addView.
-func (s *session) send(definition string, rows [][]any) {
-	columns := parseColumns(definition)
-	s.stream(relation{columns, slices.Values(typed(columns, rows))}, nil)
 }
 
 func (sc *scope) callFunction(name string, args []expression) expression {

@@ -181,11 +181,11 @@ func (w *Workload) step() {
 // flushClient writes what one client has kept for up to five minutes.
 func (w *Workload) flushClient(now time.Time) {
 	first := w.invent(now)
-	batch := make([]Measurement, 2+w.random.IntN(10))
-	for i := range batch {
+	var batch []Measurement
+	for range 2 + w.random.IntN(10) {
 		m := w.invent(now.Add(-time.Duration(w.random.Int64N(int64(5 * time.Minute)))))
 		m.Session, m.User, m.Client, m.RecordedAt = first.Session, first.User, clients[1], first.RecordedAt
-		batch[i] = m
+		batch = append(batch, m)
 	}
 	// Nested operations can agree in everything but the operation.
 	if w.random.IntN(4) == 0 {

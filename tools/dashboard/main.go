@@ -18,7 +18,7 @@ func main() {
 }
 
 func write(w io.Writer) error {
-	builder := dashboard.NewDashboardBuilder("APDEX").
+	builder := dashboard.NewDashboardBuilder("APDEX"). //nolint:staticcheck // Its successor writes schema v2, which Grafana 11 and older cannot load.
 		Uid("apdex-stream").
 		Description("APDEX of 1C key operations, from the views of apdex-stream").
 		Tags([]string{"apdex", "1c"}).
