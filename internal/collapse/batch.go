@@ -2,8 +2,6 @@ package collapse
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"strconv"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/columnar"
+	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
 
@@ -82,7 +81,7 @@ func (b *Batch) Add(row Row) error {
 			continue
 		}
 		err := errUnavailable
-		if !unavailable(v) {
+		if !debezium.Unavailable(v) {
 			err = k.columns[i].Append(v)
 		}
 		if err == nil {
@@ -183,20 +182,5 @@ func (k *block) fields(t *Table, wanted func(column) bool) (fields []columnar.Fi
 	return fields, names
 }
 
-const placeholder = "__debezium_unavailable_value"
-
-var (
-	errUnavailable = errors.New("stands for a large value that Debezium did not send; have the connector read it again " +
-		"with its ReselectColumnsPostProcessor, or on PostgreSQL set REPLICA IDENTITY FULL")
-	placeholderBase64 = base64.StdEncoding.EncodeToString([]byte(placeholder))
-	placeholderHex    = hex.EncodeToString([]byte(placeholder))
-)
-
-// unavailable recognises Debezium's placeholder, in a text column or a binary one.
-func unavailable(v rawjson.Value) bool {
-	if len(v) < len(placeholder)+2 {
-		return false
-	}
-	text := v[1 : len(v)-1]
-	return string(text) == placeholder || string(text) == placeholderBase64 || string(text) == placeholderHex
-}
+var errUnavailable = errors.New("stands for a large value that Debezium did not send; have the connector read it again " +
+	"with its ReselectColumnsPostProcessor, or on PostgreSQL set REPLICA IDENTITY FULL")

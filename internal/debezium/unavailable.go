@@ -19,6 +19,9 @@ var placeholders = [][]byte{
 
 // Unavailable reports whether a value is Debezium's placeholder for a large value it did not get.
 func Unavailable(value rawjson.Value) bool {
+	if len(value) < len(placeholder) { // Every value of every row comes here.
+		return false
+	}
 	for _, p := range placeholders {
 		if bytes.Equal(value, p) {
 			return true

@@ -116,7 +116,7 @@ func (m *Mapper) appendColumn(dst []byte, c *Column, value rawjson.Value, modeKn
 		return append(dst, "null"...), nil
 	case value.Kind() == rawjson.Null:
 		return nil, errors.New("is not a value that 1C stores: check that the column still exists and is captured, and on PostgreSQL run ALTER TABLE ... REPLICA IDENTITY FULL")
-	case len(value) >= 30 && debezium.Unavailable(value):
+	case debezium.Unavailable(value):
 		return nil, errors.New("stands for a value that Debezium did not get: on PostgreSQL run ALTER TABLE ... REPLICA IDENTITY FULL, or add the connector's reselect post processor")
 	}
 	return m.appendValue(dst, c, value, m.base64 || !modeKnown && isBase64(value))
