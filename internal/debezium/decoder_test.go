@@ -13,6 +13,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+	"github.com/apdex-stream/apdex-stream/tests/mutate"
 )
 
 // All messages here are synthetic.
@@ -205,11 +206,15 @@ func TestDecodingABareEventAllocatesNothing(t *testing.T) {
 }
 
 func FuzzDecodeGivesValidRowsOrAnError(f *testing.F) {
-	f.Add([]byte(insert))
-	f.Add([]byte(`{"schema":` + schema + `,"payload":` + edit(insert, `"1.123"`, `"BGM="`) + `}`))
-	f.Add([]byte(`{"id":7,` + flatTail))
-	f.Add([]byte(`{"before":{"a":"__debezium_unavailable_value"},"after":{"a":1},"op":"u","source":{"lsn":1,"sequence":"[null,\"1\"]"}}`))
-	f.Add([]byte("\xff\xfe{\x00}\x00"))
+	for _, seed := range mutate.Corpus(
+		insert,
+		`{"schema":`+schema+`,"payload":`+edit(insert, `"1.123"`, `"BGM="`)+`}`,
+		`{"id":7,`+flatTail,
+		`{"before":{"a":"__debezium_unavailable_value"},"after":{"a":1},"op":"u","source":{"lsn":1,"sequence":"[null,\"1\"]"}}`,
+		"\xff\xfe{\x00}\x00",
+	) {
+		f.Add([]byte(seed))
+	}
 	f.Fuzz(func(t *testing.T, message []byte) {
 		decoder := NewDecoder(Options{})
 		event, err := decoder.Decode(message)

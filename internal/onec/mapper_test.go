@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/apdex-stream/apdex-stream/tests/mutate"
 )
 
 // The values of one real INSERT into the register, logged by platform 8.3.24 on PostgreSQL, and
@@ -263,7 +265,7 @@ func TestMappingAMeasurementAllocatesNothing(t *testing.T) {
 }
 
 func FuzzAnyValueGivesValidJSONOrAnError(f *testing.F) {
-	for i, seed := range []string{`"pqy0Lplk6YQR71NA+RmpnQ=="`, `"OhSY0VZk"`, `1e3`, `{"scale":3,"value":"Ng=="}`, `"{\"Конф\":\"a"`, `64838435006000000000`, `"AQ=="`} {
+	for i, seed := range mutate.Corpus(`"pqy0Lplk6YQR71NA+RmpnQ=="`, `"OhSY0VZk"`, `1e3`, `{"scale":3,"value":"Ng=="}`, `"{\"Конф\":\"a"`, `64838435006000000000`, `"AQ=="`) {
 		f.Add(uint8(i), []byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, column uint8, value []byte) {

@@ -11,14 +11,16 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/apdex-stream/apdex-stream/tests/mutate"
 )
 
 func FuzzFieldsAgreeWithTheStandardLibrary(f *testing.F) {
-	for _, seed := range []string{
+	for _, seed := range mutate.Corpus(
 		`{}`, ` { "a" : 1 , "b":[1,{"c":null}],"d":-0.5e+3 } `, `{"Имя\u0416":"\ud83d\ude00 \ud83d \"q\" \\ \/ \n"}`,
 		`{"a":1,}`, `{,"a":1}`, `{"a":01}`, `{"a":1.}`, `{"a":tru}`, `{"a":"x`, `{"a":"\x"}`, `{"a":[1,]}`, `{"a":1}{}`,
 		"{\"a\":\"0123456789\t\"}", `{"a":"\u12"}`, `[1]`, ``, "{}\x00", `{"a":{"b":1,}}`, `{"a":"x\`,
-	} {
+	) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -52,10 +54,10 @@ func FuzzFieldsAgreeWithTheStandardLibrary(f *testing.F) {
 }
 
 func FuzzScaledAgreesWithExactFractions(f *testing.F) {
-	for _, seed := range []string{
+	for _, seed := range mutate.Corpus(
 		"0.054", "5.4E-2", "6.3860127806052E13", "-1.123", "0.0545", "0", "-0.000", "1.0000000000000000000000", "1e400",
 		"9223372036854775807", "9223372036854775808", "-9223372036854775808", "18446744073709551616", "", "-", "1,5", "AA==", "1e",
-	} {
+	) {
 		f.Add(seed, uint8(0))
 		f.Add(seed, uint8(3))
 	}
