@@ -65,7 +65,7 @@ func checkFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "source", Usage: "read SQL Server at `DSN`", DefaultText: "the input's, or the domain's in verify.sources"},
 		&cli.IntFlag{Name: "rows-per-second", Usage: "read the source no faster than `N`; 0 is no limit", DefaultText: "verify.rows_per_second, 50000"},
 		&cli.UintFlag{Name: "show", Value: 10, Usage: "list `N` rows of each kind of difference"},
-		&cli.BoolFlag{Name: "force", Usage: "remove extra rows even if the source gave none at all"},
+		&cli.BoolFlag{Name: "force", Usage: "remove extra rows even if the source gave none, or the pipeline rejects some"},
 	)...)
 }
 

@@ -93,10 +93,13 @@ func (r *run) readSource(ctx context.Context, s Source, source *mssql.DB) error 
 		if t.KeepAge > 0 && !r.DropHistory {
 			t.ShieldBefore = database.Now.Add(-t.KeepAge)
 		}
-		if t.read == 0 {
+		switch {
+		case t.read == 0:
 			t.hold = fmt.Sprintf("%s has no rows%s", t.Source, t.period())
-		} else if t.accepted == 0 {
+		case t.accepted == 0:
 			t.hold = fmt.Sprintf("the pipeline drops every row of %s%s", t.Source, t.period())
+		case t.result.Rejected > 0: // A rejected row has no key, so its stored copy looks extra.
+			t.hold = fmt.Sprintf("they may be the rows of %s that the pipeline now rejects", t.Source)
 		}
 	}
 	return err

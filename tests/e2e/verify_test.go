@@ -145,6 +145,18 @@ func TestRepairRespectsFiltersAndKeptHistoryAndNeverWipesUnasked(t *testing.T) {
 	require.Equal(t, 1+2, s.count("SELECT sum(session * sign) FROM measurements"))
 }
 
+func TestRepairKeepsALiveRowThatThePipelineNowRejects(t *testing.T) {
+	t.Parallel()
+	s := newUpkeepSite(t, false)
+	s.record(time.Hour, 1, 2, 3)
+	s.stop(s.load(3))
+
+	s.edit("\noutput:", "    - mutation: 'root = if this.session == 2 { throw(\"a slip\") }'\n\noutput:")
+	output := s.expect(1, "verify", "orders.yaml", "--repair")
+	s.requireExact()
+	require.Contains(t, output, "now rejects; add --force")
+}
+
 func TestVerifyCannotTellFromAWrongFileOrDatabaseAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	s := newUpkeepSite(t, false)
