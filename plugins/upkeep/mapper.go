@@ -16,6 +16,8 @@ import (
 type mapper struct {
 	processors *pipelinefile.Processors
 	output     clickhousecollapse.Config
+	// allMetadata is the kafka input's: a filter may read it.
+	allMetadata bool
 }
 
 func messages(events [][]byte) service.MessageBatch {
@@ -31,7 +33,7 @@ func (m mapper) Events(ctx context.Context, events [][]byte) (verify.Mapped, err
 }
 
 func (m mapper) Records(ctx context.Context, records []*kgo.Record) (verify.Mapped, error) {
-	return m.process(ctx, kafka.Messages(records, false))
+	return m.process(ctx, kafka.Messages(records, m.allMetadata))
 }
 
 func (m mapper) process(ctx context.Context, batch service.MessageBatch) (mapped verify.Mapped, err error) {

@@ -38,10 +38,11 @@ type Pipeline struct {
 	// Zone is the one that the domain's dates are in.
 	Zone *time.Location
 
-	host       *host.Pipeline
-	processors *pipelinefile.Processors
-	writer     *clickhousecollapse.Writer
-	ownsTable  bool
+	host        *host.Pipeline
+	processors  *pipelinefile.Processors
+	writer      *clickhousecollapse.Writer
+	ownsTable   bool
+	allMetadata bool
 	// onec is nil without onec_apdex. Of direct and topics, the one for the file's input is set.
 	onec   *onecapdex.Config
 	direct *cdc.Config
@@ -116,6 +117,9 @@ func (p *Pipeline) readInput() error {
 		if p.topics.Source, err = kafka.SourceFromParsed(parsed); err != nil {
 			return err
 		}
+		if p.allMetadata, err = parsed.FieldBool("all_metadata"); err != nil {
+			return err
+		}
 		if signer, ok := p.File.Processor("debezium_to_sign"); ok {
 			if parsed, err = signer.Parse(debeziumtosign.Spec()); err != nil {
 				return err
@@ -129,7 +133,7 @@ func (p *Pipeline) readInput() error {
 }
 
 func (p *Pipeline) job() (verify.Job, error) {
-	job := verify.Job{DB: p.DB, Domain: p.File.Domain(), OwnsTables: p.ownsTable, Mapper: mapper{p.processors, p.writer.Config}}
+	job := verify.Job{DB: p.DB, Domain: p.File.Domain(), OwnsTables: p.ownsTable, Mapper: mapper{p.processors, p.writer.Config, p.allMetadata}}
 	if p.onec == nil {
 		route := verify.Route{Name: p.writer.Table}
 		if route.Name == "" || p.direct != nil && len(p.direct.Tables) != 1 {

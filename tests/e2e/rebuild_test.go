@@ -72,6 +72,17 @@ func TestRebuildFromTheTopicRemovesOnlyWhatItsOwnEventsMade(t *testing.T) {
 	require.Zero(t, s.count("SELECT count() FROM kafka_offsets"))
 }
 
+func TestRebuildFromTheTopicGivesAFilterTheMetadataThatTheInputDoes(t *testing.T) {
+	t.Parallel()
+	s := newUpkeepSite(t, true)
+	s.edit("consumer_group:", "all_metadata: true, consumer_group:",
+		"\noutput:", "    - mutation: 'root = if this.session == 2 && @kafka_partition != 0 { deleted() }'\n\noutput:")
+	s.record(time.Hour, 1, 2)
+	s.stop(s.load(2))
+	s.expect(0, "rebuild", "orders.yaml")
+	s.requireExact()
+}
+
 func TestRetireRemovesTheCheckpointAndTheTileAndTheDataOnlyWhenAsked(t *testing.T) {
 	t.Parallel()
 	s := newUpkeepSite(t, false)
