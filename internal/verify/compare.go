@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
 )
 
 // Rows are compared in buckets: an hour each, or a share of the keys. Adding up each bucket's hashes
@@ -43,7 +45,7 @@ func (t *table) compare(ctx context.Context) error {
 	if len(t.suspects) == 0 {
 		return nil
 	}
-	a := arguments{Pass: t.pass + 1, Began: t.run.began, OnlyUnknown: t.run.importing}
+	a := arguments{Pass: t.pass + 1, Began: t.run.began, OnlyUnknown: t.run.importing, Lowest: string(change.Lowest)}
 	if t.run.at != nil {
 		a.Version = string(t.run.at.Version(1))
 	} else if !t.mendedAt.IsZero() { // The repair's own entries explain nothing.
