@@ -57,7 +57,7 @@ type arguments struct {
 	Version     string
 	OnlyUnknown bool
 
-	Replayed, Positions string
+	Replayed, Positions, Horizon string
 
 	Plus, Minus, Lowest string
 	SourceTime          time.Time

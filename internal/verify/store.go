@@ -166,6 +166,7 @@ func (t *table) take(ctx context.Context, scratch string, mapped Mapped) error {
 		}
 		if err := batch.Add(row.Row); err != nil {
 			t.reject(err.Error())
+			t.hold = "they may be the rows that the table now refuses"
 			continue
 		}
 		added++

@@ -11,7 +11,7 @@ FROM (
         max(_version) AS _top
     FROM (
         SELECT {{names .Columns}}, {{name .Sign}}, _version, _arrived_at, false AS _replayed,
-            {{if .Replayed}}toBool(sipHash64(left(_version, -1)) IN (SELECT sipHash64(position) FROM {{name .Positions}})){{else}}false{{end}} AS _void
+            {{if .Replayed}}toBool(sipHash64(_version) IN (SELECT sipHash64(position) FROM {{name .Positions}} WHERE position > {{text .Horizon}})){{else}}false{{end}} AS _void
         FROM {{name .Log}} WHERE {{template "scope" .}}
         {{- if .Replayed}}
         UNION ALL
