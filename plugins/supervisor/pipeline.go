@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -30,6 +31,8 @@ type pipeline struct {
 	metrics *prometheus.Exporter
 	routes  *routes
 	stop    context.CancelFunc
+	// complaint is the text of the components' last warning.
+	complaint atomic.Value
 	// done is closed when the stream has stopped. err is final from then on.
 	done chan struct{}
 	err  error
@@ -108,7 +111,7 @@ func (p *pipeline) build(s *settings.Settings, log *slog.Logger) (*service.Strea
 			return nil, fmt.Errorf("metrics: %w", err)
 		}
 	}
-	builder.SetLogger(log)
+	builder.SetLogger(slog.New(complaints{log.Handler(), &p.complaint}))
 	builder.SetHTTPMux(p.routes)
 	return builder.Build()
 }
@@ -133,6 +136,9 @@ func (p *pipeline) state() runstate.Pipeline {
 	switch {
 	case !p.ended():
 		state.State, state.Error = p.routes.connection()
+		if state.State == runstate.Connecting && state.Error == "" {
+			state.Error, _ = p.complaint.Load().(string)
+		}
 	case p.err != nil:
 		state.State, state.Error = runstate.Failed, p.err.Error()
 	default:

@@ -44,7 +44,22 @@ func (d doomed) Write(context.Context, *service.Message) error {
 	return d.host.Err()
 }
 
+// patient retries inside Connect, as our own components do.
+type patient struct {
+	doomed
+	log *service.Logger
+}
+
+func (p patient) Connect(ctx context.Context) error {
+	p.log.Warn("waiting for the server")
+	<-ctx.Done()
+	return ctx.Err()
+}
+
 func init() {
+	service.MustRegisterInput("patient", service.NewConfigSpec(), func(_ *service.ParsedConfig, res *service.Resources) (service.Input, error) {
+		return patient{log: res.Logger()}, nil
+	})
 	spec := service.NewConfigSpec().Field(service.NewStringField("unless").Default(""))
 	service.MustRegisterInput("doomed", spec, func(_ *service.ParsedConfig, res *service.Resources) (service.Input, error) {
 		return doomed{host: host.Of(res)}, nil
@@ -105,6 +120,25 @@ func TestAPipelineThatFailedWhileRunningWaitsForAReload(t *testing.T) {
 	harness.WriteFile(t, dir, "mended", "")
 	reload <- syscall.SIGHUP
 	waitFor(runstate.Pipeline{Name: "orders", State: runstate.Running})
+	stop()
+	require.NoError(t, <-result)
+}
+
+func TestAPipelineThatCannotConnectSaysWhy(t *testing.T) {
+	o := options(harness.WriteFile(t, t.TempDir(), "orders.yaml", "input: {patient: {}}\noutput: {drop: {}}\n"))
+	o.Settings.ShutdownTimeout = harness.Deadline
+	s := supervisor.New(o)
+	ctx, stop := context.WithCancel(t.Context())
+	result := make(chan error)
+	go func() { result <- s.Run(ctx) }()
+
+	want := runstate.Pipeline{Name: "orders", State: runstate.Connecting, Error: "waiting for the server"}
+	harness.Eventually(t, func() error {
+		if got := s.Pipelines(); len(got) != 1 || got[0] != want {
+			return fmt.Errorf("got %+v", got)
+		}
+		return nil
+	})
 	stop()
 	require.NoError(t, <-result)
 }
