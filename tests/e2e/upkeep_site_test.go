@@ -108,13 +108,19 @@ func (s *upkeepSite) awaitStored(process *harness.Process, measurements int) {
 	})
 }
 
+// awaitSnapshots waits for the checkpoint to call both snapshots done, which it does some time after
+// their last row is stored.
+func (s *upkeepSite) awaitSnapshots(process *harness.Process) {
+	process.Eventually(func() error {
+		var done bool
+		return s.db.QueryRow(s.t.Context(), `SELECT true FROM checkpoints WHERE countSubstrings(state, '"phase":"done"') >= 2 LIMIT 1`).Scan(&done)
+	})
+}
+
 // stop ends a pipeline once its checkpoint says all that it has stored.
 func (s *upkeepSite) stop(process *harness.Process) {
 	if s.broker == nil {
-		process.Eventually(func() error {
-			var done bool
-			return s.db.QueryRow(s.t.Context(), `SELECT true FROM checkpoints WHERE countSubstrings(state, '"phase":"done"') >= 2 LIMIT 1`).Scan(&done)
-		})
+		s.awaitSnapshots(process)
 	}
 	require.Zero(s.t, process.Term().Code)
 }

@@ -88,6 +88,7 @@ func TestVerifyRaisesNoFalseAlarmWhileTheInfobaseWritesAndCaptureLags(t *testing
 	control := s.source.Control()
 	s.infobase.History(600, s.now.Add(-5*aDay), s.now)
 	process := s.load(600)
+	s.awaitSnapshots(process)
 
 	control.PauseCapture()
 	s.infobase.Step(100)

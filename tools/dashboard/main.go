@@ -18,16 +18,17 @@ func main() {
 }
 
 func write(w io.Writer) error {
-	builder := dashboard.NewDashboardBuilder("APDEX"). //nolint:staticcheck // Its successor writes schema v2, which Grafana 11 and older cannot load.
-								Uid("apdex-stream").
-								Description("APDEX of 1C key operations, from the views of apdex-stream").
-								Tags([]string{"apdex", "1c"}).
-								Time("now-24h", "now").
-								Refresh("1m").
-								Tooltip(dashboard.DashboardCursorSyncCrosshair).
-								Variables(variables()).
-								Annotation(dashboard.NewAnnotationQueryBuilder().
-									Name("Releases").Enable(true).IconColor("blue").Datasource(source).Target(target("releases", asTable)))
+	//nolint:staticcheck // Its successor writes schema v2, which Grafana 11 and older cannot load.
+	builder := dashboard.NewDashboardBuilder("APDEX").
+		Uid("apdex-stream").
+		Description("APDEX of 1C key operations, from the views of apdex-stream").
+		Tags([]string{"apdex", "1c"}).
+		Time("now-24h", "now").
+		Refresh("1m").
+		Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		Variables(variables()).
+		Annotation(dashboard.NewAnnotationQueryBuilder().
+			Name("Releases").Enable(true).IconColor("blue").Datasource(source).Target(target("releases", asTable)))
 	for _, panel := range panels() {
 		builder.WithPanel(panel)
 	}
