@@ -40,6 +40,7 @@ type block struct {
 	omitted             []byte // 1 for each such column
 	columns             []columnar.Column
 	sign, version, time columnar.Column
+	oldest              change.Version
 	rows, deletes       int
 }
 
@@ -102,6 +103,9 @@ func (b *Batch) Add(row Row) error {
 	}
 	timeType.Clock.AppendTicks(k.time, millis)
 	columnar.AppendString(k.version, row.Version)
+	if k.rows == 0 || row.Version < k.oldest {
+		k.oldest = row.Version
+	}
 	if k.rows, b.rows = k.rows+1, b.rows+1; !insert {
 		k.deletes++
 	}

@@ -45,7 +45,7 @@ func (t *Table) Mend(ctx context.Context, domain string, b *Batch) error {
 				return fmt.Errorf("erase damaged rows of %s: %w", t.Name, err)
 			}
 		}
-		if err := t.settle(ctx, domain, filled(b)); err != nil {
+		if err := t.settle(ctx, domain, filled(b), ""); err != nil {
 			return fmt.Errorf("settle %s: %w", t.Name, err)
 		}
 	}

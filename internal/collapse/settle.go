@@ -1,6 +1,7 @@
 package collapse
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	ch "github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/ext"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/columnar"
 )
@@ -54,7 +56,8 @@ func (t *Table) Settle(ctx context.Context, domain string, batches ...*Batch) er
 	for blocks := range slices.Chunk(filled(batches...), blocksPerStatement) {
 		done, err := t.settleNew(ctx, domain, blocks)
 		if err == nil && !done {
-			err = t.settle(ctx, domain, blocks)
+			oldest := slices.MinFunc(blocks, func(a, b *block) int { return cmp.Compare(a.oldest, b.oldest) }).oldest
+			err = t.settle(ctx, domain, blocks, oldest)
 		}
 		if err != nil {
 			return fmt.Errorf("settle %s: %w", t.Name, err)
@@ -63,12 +66,14 @@ func (t *Table) Settle(ctx context.Context, domain string, batches ...*Batch) er
 	return nil
 }
 
-func (t *Table) settle(ctx context.Context, domain string, blocks []*block) error {
+// settle needs each key to have a logged change at or above oldest. The log's index of versions
+// then passes over all history but the batch itself, as a rule.
+func (t *Table) settle(ctx context.Context, domain string, blocks []*block, oldest change.Version) error {
 	selected, keys, err := t.selection(blocks)
 	if err != nil {
 		return err
 	}
-	return t.locked(ctx, domain, t.render("settle", vars{"selected": selected}), nil, keys)
+	return t.locked(ctx, domain, t.render("settle", vars{"selected": selected, "oldest": clickhouse.Literal(string(oldest))}), nil, keys)
 }
 
 func filled(batches ...*Batch) (blocks []*block) {

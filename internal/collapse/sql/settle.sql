@@ -12,7 +12,7 @@ FROM
         (
             SELECT {columns}, {sign} AS _delta
             FROM {log}
-            WHERE {selected}
+            WHERE _version >= {oldest} AND {selected}
             ORDER BY {key}, _version DESC, _arrived_at DESC, _part_offset DESC
             LIMIT 1 BY {key}
         )

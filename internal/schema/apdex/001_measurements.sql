@@ -1,5 +1,6 @@
 -- The sorting key is the surrogate key. The day comes before the operation, so that live rows,
 -- the nightly delete and a snapshot in 1C's index order each touch few granules.
+-- Parts wait for a wide merge (merge_selector_base), since every pass over a row costs as much as its insert.
 CREATE TABLE IF NOT EXISTS measurements {on_cluster}
 (
     domain           LowCardinality(String),
@@ -21,7 +22,7 @@ CREATE TABLE IF NOT EXISTS measurements {on_cluster}
 ENGINE = {replicated}CollapsingMergeTree(sign)
 PARTITION BY toYYYYMM(started_at)
 ORDER BY (domain, toDate(started_at), operation_id, started_at, session, recorded_at, duration_ms)
-SETTINGS {durable}, index_granularity = 1024, min_compress_block_size = 8192;
+SETTINGS {durable}, index_granularity = 1024, min_compress_block_size = 8192, merge_selector_base = 16;
 
 CREATE TABLE IF NOT EXISTS measurements_changes {on_cluster}
 (
@@ -42,10 +43,11 @@ CREATE TABLE IF NOT EXISTS measurements_changes {on_cluster}
     sign             Int8,
     _version         String,
     _source_time     DateTime64(3, 'UTC'),
-    _arrived_at      DateTime64(6, 'UTC')
+    _arrived_at      DateTime64(6, 'UTC'),
+    INDEX versions _version TYPE minmax GRANULARITY 1
 )
 ENGINE = {replicated}ReplacingMergeTree(_arrived_at)
 PARTITION BY toDate(_arrived_at)
 ORDER BY (domain, toDate(started_at), operation_id, started_at, session, recorded_at, duration_ms, _version)
 TTL toDate(_arrived_at) + INTERVAL 15 DAY
-SETTINGS {durable}, index_granularity = 1024, min_compress_block_size = 8192, ttl_only_drop_parts = 1;
+SETTINGS {durable}, index_granularity = 1024, min_compress_block_size = 8192, merge_selector_base = 16, ttl_only_drop_parts = 1;
