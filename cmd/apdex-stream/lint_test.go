@@ -126,3 +126,10 @@ output: {drop: {}}
 		}
 	}
 }
+
+func TestAQuotedNumberIsRefusedInTheUsersOwnTerms(t *testing.T) {
+	text := shippedOrders(t, "year_offset: 2000", "year_offset: '2000'")
+	output, err := inFolder(t, map[string]string{"orders.yaml": text}, "lint", "orders.yaml")
+	require.Error(t, err)
+	require.Contains(t, output+err.Error(), "orders.yaml:"+lineOf(text, "- onec_apdex")+": field 'year_offset': `2000` is text, not int: write a number")
+}

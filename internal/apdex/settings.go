@@ -24,6 +24,7 @@ type Target struct {
 	// Operation is the operation's name in the catalog, or its UUID.
 	Operation string
 	// Name, when set, replaces the catalog's name.
-	Name   string
+	Name string
+	// Target, when zero, is left to the profile or the catalog.
 	Target time.Duration
 }

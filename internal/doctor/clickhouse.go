@@ -108,6 +108,24 @@ func (r *Report) Schema(ctx context.Context, db *clickhouse.DB, out Output) {
 	}
 }
 
+// Targets finds the names in a domain's settings that match nothing in 1C, and so have no effect.
+// It has nothing to say until the pipeline has run.
+func (r *Report) Targets(ctx context.Context, db *clickhouse.DB, domain string) {
+	var (
+		profile    string
+		operations []string
+	)
+	if db.QueryRow(ctx, statement("unknown_targets"), domain).Scan(&profile, &operations) != nil {
+		return
+	}
+	if profile != "" {
+		r.Add(Warning, "targets", "1C has no profile "+profile+", so the catalog's targets apply", "correct profiles.use")
+	}
+	if len(operations) > 0 {
+		r.Add(Warning, "targets", "1C has no key operation "+strings.Join(operations, ", "), "in targets, give each operation's Имя or its UUID")
+	}
+}
+
 func (r *Report) tables(ctx context.Context, db *clickhouse.DB, out Output) {
 	fix := "as above, or name another table in the pipeline file"
 	if out.Migrations != schema.Core {

@@ -76,6 +76,7 @@ func (p *Pipeline) check(ctx context.Context, r *doctor.Report, store *clickhous
 		}
 	}
 	r.Schema(ctx, store, out)
+	r.Targets(ctx, store, p.file.Domain())
 }
 
 func (p *Pipeline) routes() (routes []host.Route) {

@@ -32,6 +32,10 @@ func asUser(grants ...string) func(*site) {
 
 func TestFindingsInClickHouse(t *testing.T) {
 	ownTable := edit("migrations: apdex", "table: own")
+	misspelt := then(migrate(schema.Apdex), inStore(
+		"INSERT INTO profiles (domain, name, sign) VALUES ('orders', 'Основной', 1)",
+		"INSERT INTO operations (domain, name, sign) VALUES ('orders', 'Заказ', 1)",
+		"INSERT INTO domain_settings (domain, profile, override_operation) VALUES ('orders', 'Склад', ['Зоказ', 'Заказ'])"))
 	provokeAll(t, onFile, []provocation{
 		{problem, "connection", "check the user and password", then(asUser("SELECT ON apdex.*"), func(s *site) {
 			s.store.DSN = strings.Replace(s.store.DSN, chtest.LimitedPassword, password, 1)
@@ -40,6 +44,8 @@ func TestFindingsInClickHouse(t *testing.T) {
 		{problem, "rights", "is read-only", then(inStore(), func(s *site) { s.store.DSN += "?readonly=2" })},
 		{problem, "cluster", "no cluster main", then(inStore(), func(s *site) { s.store.Cluster = "main" })},
 		{problem, "rights", "GRANT SELECT ON system.clusters", then(asUser(doctor.Grants("apdex", false)...), func(s *site) { s.store.Cluster = "main" })},
+		{warning, "targets", "no profile Склад", misspelt},
+		{warning, "targets", "no key operation Зоказ\n", misspelt},
 		{doctor.OK, "schema", "will apply", func(*site) {}},
 		{doctor.OK, "schema", "up to date: measurements, operations", migrate(schema.Apdex)},
 		{problem, "schema", "operations: it does not exist", then(migrate(schema.Apdex), inStore("DROP TABLE operations"))},

@@ -3,6 +3,7 @@ package pipelinefile
 import (
 	"context"
 	"errors"
+	"regexp"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -28,7 +29,7 @@ func (f *File) Processors(p *host.Pipeline) (*Processors, error) {
 	for i, config := range configs {
 		processor, err := config.FieldProcessor("processor")
 		if err != nil {
-			return nil, errors.Join(f.Problem(nodes[i], "%v", err), built.Close(context.Background()))
+			return nil, errors.Join(f.Problem(nodes[i], "%s", plain(err)), built.Close(context.Background()))
 		}
 		built.chain = append(built.chain, processor)
 	}
@@ -57,9 +58,20 @@ func (f *File) Rehearse(p *host.Pipeline) error {
 		return err
 	}
 	if _, err := configs[0].FieldOutput("output"); err != nil {
-		return f.Problem(output, "%v", err)
+		return f.Problem(output, "%s", plain(err))
 	}
 	return nil
+}
+
+var (
+	carrierPath  = regexp.MustCompile(`failed to init \w+ .*?` + carrier + `\S*: `)
+	quotedScalar = regexp.MustCompile(`yaml: unmarshal errors:\s+line \d+: cannot unmarshal !!str (.*) into (int|float64|bool)`)
+)
+
+// plain takes out of a constructor's error the places that are not in the user's file.
+func plain(err error) string {
+	text := carrierPath.ReplaceAllString(err.Error(), "")
+	return quotedScalar.ReplaceAllString(text, "$1 is text, not $2: write a number or a boolean, or its variable, without quotes")
 }
 
 // Process returns what the output would be given for a batch. A message that a processor failed on

@@ -75,6 +75,15 @@ func TestTheTargetComesFromYAMLThenTheProfileThenTheCatalog(t *testing.T) {
 	require.EqualValues(t, 2, total(apdex.Filter{ProfileOnly: true}))
 }
 
+func TestAnOverrideOfTheNameAloneLeavesTheTarget(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publish(apdex.Settings{Domain: "d", Targets: []apdex.Target{{Operation: id(1).String(), Name: "Renamed"}}})
+	w.log(catalogLog, added(january, item("d", id(1), "Post", 3000)...))
+	w.store(1, measurement{domain: "d", operation: id(1), start: february, ms: 2500})
+	require.Subset(t, w.report(report.Options{})[0], object{"operation": "Renamed", "target_seconds": 3.0, "target_origin": "catalog", "apdex": 1.0})
+}
+
 func TestPastMeasurementsCanBeScoredByTheTargetOfTheirTime(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

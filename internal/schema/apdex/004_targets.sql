@@ -68,7 +68,7 @@ WITH
     ),
     chosen AS (
         SELECT domain, operation_id, since,
-            multiIf(override > 0, (edit.6[override], 'override'), line.3, (line.4, 'profile'),
+            multiIf(edit.6[override] > 0, (edit.6[override], 'override'), line.3, (line.4, 'profile'),
                 item.2 != '', (item.5, 'catalog'), (1000, 'default')) AS target,
             (multiIf(edit.5[override] != '', edit.5[override], item.3 != '', item.3, toString(operation_id)),
                 item.4, if(line.3, line.5, item.6), item.7, line.3) AS about
