@@ -41,6 +41,12 @@ func runDoctor(c *cli.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; `apdex-stream init --domain NAME` writes one", err)
 	}
+	// A file that runs alone may name its own ClickHouse. One that cannot be read is a finding.
+	if file, err := pipelinefile.Read(files[0].Path); err == nil && len(files) == 1 && c.NArg() == 1 {
+		if err := s.Apply(file.Settings); err != nil {
+			return err
+		}
+	}
 	report := inspect.Check(c.Context, s.ClickHouse, files)
 	if err := c.Err(); err != nil {
 		return err

@@ -133,3 +133,10 @@ func TestAQuotedNumberIsRefusedInTheUsersOwnTerms(t *testing.T) {
 	require.Error(t, err)
 	require.Contains(t, output+err.Error(), "orders.yaml:"+lineOf(text, "- onec_apdex")+": field 'year_offset': `2000` is text, not int: write a number")
 }
+
+func TestDoctorChecksTheClickHouseThatALoneFileNames(t *testing.T) {
+	address := harness.FreeAddress(t)
+	text := "input: {stdin: {}}\noutput: {drop: {}}\nclickhouse: {dsn: 'clickhouse://" + address + "'}\n"
+	output, _ := inFolder(t, map[string]string{"own.yaml": text}, "doctor", "own.yaml")
+	require.Contains(t, output, address)
+}
