@@ -125,4 +125,4 @@ tasks:
   bench:queries:
     desc: Time the page's queries on ROWS measurements
     cmds:
-      - go test ./tests/scoring -run '^$' -bench Queries -benchtime 5x -timeout 1h -rows {{.ROWS | default 50000000}}
+      - go test ./tests/scoring -run '^$' -bench Queries -benchtime 3x -timeout 1h -rows {{.ROWS | default 50000000}}
