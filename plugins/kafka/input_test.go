@@ -22,7 +22,7 @@ func TestOffsetsWaitForTheOldestUnacknowledgedBatch(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1)
 	c.produce("events", 0, numbers(0, 8)...)
-	m := c.member("max_batch_size: 2")
+	m := c.member("max_batch_size: 2", "max_in_flight: 3")
 	first, second, third := m.next(), m.next(), m.next()
 	_, err := m.tryNext(200 * time.Millisecond)
 	require.ErrorIs(t, err, context.DeadlineExceeded, "only three batches may be in flight")
