@@ -11,7 +11,7 @@ import (
 )
 
 // maxBatchBytes ends a batch of wide rows early, so that memory does not depend on the table.
-const maxBatchBytes = 8 << 20
+const maxBatchBytes = 4 << 20
 
 // encoder writes one table's rows as Debezium events, a batch at a time, into one buffer per batch.
 type encoder struct {

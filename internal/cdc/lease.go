@@ -87,6 +87,7 @@ func (s *Source) lead(ctx context.Context, record checkpoint.Record) error {
 	for {
 		err := newSession(s, &record).run(ctx)
 		switch {
+		case errors.Is(err, errRejected):
 		case errors.Is(err, errReplicaChanged):
 			s.log.Warnf("ClickHouse's replica has changed: reading the last %s or more again, in case the new one lacks them", s.config.RewindMargin)
 			record.State.Rewind()

@@ -171,26 +171,33 @@ func (r *reader) readChanges(ctx context.Context, t *table, top change.LSN) (boo
 		}
 		return false, nil
 	}
-	err := r.deliver(ctx, t, &state, func(ctx context.Context) (events [][]byte, err error) {
+	err := r.deliver(ctx, t, &state, func(ctx context.Context) (events [][]byte, more bool, err error) {
 		events, state.Cursor, err = source.read(ctx, r.conn, state.Cursor, until, cmp.Or(r.config.Zone, r.database.Now.Location()))
-		return events, err
+		return events, state.Cursor != mssql.Cursor{Commit: until}, err
 	}, func() bool { return source.Start.Compare(wanted) <= 0 })
 	return r.state(t).Cursor != mssql.Cursor{Commit: top}, err
 }
+
+// pageReader returns a page of events, and whether more are waiting.
+type pageReader func(context.Context) (events [][]byte, more bool, err error)
 
 // deliver waits for room, reads, and hands the events on with the state that read left.
 //
 // Reading a change table has no range check, and clean-up or DDL can come in the middle of it. So
 // only afterwards is it known whether the read counts: the table must be as it was described, and
 // complete must hold for the instances' new bounds. Otherwise the next plan finds out what happened.
-func (r *reader) deliver(ctx context.Context, t *table, state *checkpoint.Table, read func(context.Context) ([][]byte, error), complete func() bool) error {
+func (r *reader) deliver(ctx context.Context, t *table, state *checkpoint.Table, read pageReader, complete func() bool) error {
 	select {
 	case r.slots <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	var instances []mssql.Instance
-	events, err := bounded(ctx, r, read)
+	var more bool
+	events, err := bounded(ctx, r, func(ctx context.Context) (events [][]byte, err error) {
+		events, more, err = read(ctx)
+		return events, err
+	})
 	if err == nil {
 		instances, err = query(ctx, r, mssql.Instances)
 	}
@@ -202,11 +209,15 @@ func (r *reader) deliver(ctx context.Context, t *table, state *checkpoint.Table,
 		}
 		return err
 	}
+	if err := r.unanswered.Acquire(ctx, 1); err != nil {
+		<-r.slots
+		return err
+	}
 	state.HadRows = true
 	r.progress.Tables = r.progress.Tables.With(t.key, *state)
 	r.batches <- &Batch{
-		Database: r.database.Name, Table: t.name, Key: names(t.source.Key), Events: events,
-		source: r.Source, stored: r.ledger.add(r.progress),
+		Database: r.database.Name, Table: t.name, Key: names(t.source.Key), Events: events, Backlog: more,
+		session: r.session, stored: r.ledger.add(r.progress),
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func (s *session) run(outer context.Context) error {
 	s.workers.Wait()
 
 	cause := context.Cause(ctx)
-	if errors.Is(cause, errReplicaChanged) || errors.Is(cause, checkpoint.ErrReplaced) {
+	if errors.Is(cause, errReplicaChanged) || errors.Is(cause, errRejected) || errors.Is(cause, checkpoint.ErrReplaced) {
 		return cause
 	}
 	waiting, cancel := context.WithTimeout(outer, farewell)

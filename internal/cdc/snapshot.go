@@ -67,13 +67,13 @@ func (r *reader) readSnapshot(ctx context.Context, t *table) (err error) {
 	if order := orderOf(t.source); !slices.Equal(order, snapshot.Order) {
 		snapshot.Order, snapshot.After, snapshot.Rows = order, nil, 0
 	}
-	err = r.deliver(ctx, t, &state, func(ctx context.Context) ([][]byte, error) {
+	err = r.deliver(ctx, t, &state, func(ctx context.Context) ([][]byte, bool, error) {
 		events, after, last, err := t.scan.read(ctx, r.conn, snapshot.After)
 		snapshot.After, snapshot.Rows = after, snapshot.Rows+uint64(len(events))
 		if last {
 			finish(&state)
 		}
-		return events, err
+		return events, !last, err
 	}, func() bool { return true })
 	if now := r.state(t).Snapshot; now.Phase != checkpoint.Reading {
 		t.scan = nil

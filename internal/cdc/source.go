@@ -5,40 +5,19 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/coredb"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
-// maxInFlight bounds memory: one batch being stored, one being transformed and one being read.
-const maxInFlight = 3
-
-// Batch is a run of one table's events. It must get exactly one Ack or Reject for each time that it
-// is received.
-type Batch struct {
-	Database string
-	Table    mssql.Name
-	// Key names the columns that identify a row.
-	Key    []string
-	Events [][]byte
-
-	source     *Source
-	stored     func()
-	rejections int
-}
-
-// Ack says that the batch is stored for good.
-func (b *Batch) Ack() {
-	b.stored()
-	<-b.source.slots
-}
-
-// Reject has the batch delivered again, after a pause that grows.
-func (b *Batch) Reject() {
-	pause := 20 * time.Millisecond << min(b.rejections, 7)
-	b.rejections++
-	time.AfterFunc(pause, func() { b.source.batches <- b })
-}
+const (
+	// maxHeld bounds memory: one batch being stored, one being transformed and one being read.
+	maxHeld = 3
+	// maxUnanswered is never reached: a pipeline takes far fewer batches at a time.
+	maxUnanswered = 1 << 30
+)
 
 // Source is the stream of a database's changes.
 type Source struct {
@@ -49,9 +28,11 @@ type Source struct {
 	store    *coredb.Conn
 	status   *statusBoard
 
-	// A batch holds a slot from before it is read until it is acknowledged, so batches never blocks.
+	// A batch holds a slot from before it is read until it is released, so batches never blocks.
 	slots   chan struct{}
 	batches chan *Batch
+	// unanswered counts the batches that have been handed on and are not done with.
+	unanswered *semaphore.Weighted
 
 	// loggedIn and replaced say whether that has ever happened to this Source.
 	loggedIn, replaced bool
@@ -64,13 +45,14 @@ func New(config Config, store clickhouse.Config, pipeline Pipeline, log Logger) 
 		return nil, err
 	}
 	return &Source{
-		config:   config,
-		pipeline: pipeline,
-		log:      log,
-		store:    coredb.New(store),
-		status:   newStatusBoard(log),
-		slots:    make(chan struct{}, maxInFlight),
-		batches:  make(chan *Batch, maxInFlight),
+		config:     config,
+		pipeline:   pipeline,
+		log:        log,
+		store:      coredb.New(store),
+		status:     newStatusBoard(log),
+		slots:      make(chan struct{}, maxHeld),
+		batches:    make(chan *Batch, maxHeld),
+		unanswered: semaphore.NewWeighted(maxUnanswered),
 	}, nil
 }
 
@@ -104,13 +86,9 @@ func (s *Source) Run(ctx context.Context) (err error) {
 
 // drain waits until no batch is in flight.
 func (s *Source) drain(ctx context.Context) error {
-	for range maxInFlight {
-		select {
-		case s.slots <- struct{}{}:
-			defer func() { <-s.slots }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	err := s.unanswered.Acquire(ctx, maxUnanswered)
+	if err == nil {
+		s.unanswered.Release(maxUnanswered)
 	}
-	return nil
+	return err
 }

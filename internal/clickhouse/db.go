@@ -119,6 +119,9 @@ func openLocal(ctx context.Context, a address, cluster string) (*DB, error) {
 
 func (db *DB) connect(ctx context.Context, options ch.Options) error {
 	options.MaxOpenConns = cmp.Or(options.MaxOpenConns, 16)
+	// Each connection of each domain would otherwise keep a buffer as large as its largest write.
+	options.FreeBufOnConnRelease = true
+	options.MaxCompressionBuffer = cmp.Or(options.MaxCompressionBuffer, 256<<10)
 	options.ClientInfo.Products = append(options.ClientInfo.Products, struct{ Name, Version string }{"apdex-stream", "1"})
 	// One transport for the pool: the driver would make one a connection, and never close its socket.
 	options.TransportFunc = func(t *http.Transport) (http.RoundTripper, error) {

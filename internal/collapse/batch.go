@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +29,8 @@ type Batch struct {
 	table  *Table
 	blocks []*block
 	rows   int
+	// expected is how many rows the first block has room for.
+	expected int
 
 	fields  rawjson.Fields
 	values  []rawjson.Value
@@ -41,14 +43,13 @@ type block struct {
 	columns             []columnar.Column
 	sign, version, time columnar.Column
 	oldest              change.Version
-	rows, deletes       int
+	inserts             []bool // for each row
 }
 
 var (
 	signType    = mustParse("Int8")
 	versionType = mustParse("String")
 	timeType    = mustParse("DateTime64(3, 'UTC')")
-	signs       = map[bool]rawjson.Value{true: []byte("1"), false: []byte("-1")}
 )
 
 func mustParse(declared string) columnar.Type {
@@ -62,6 +63,19 @@ func mustParse(declared string) columnar.Type {
 // NewBatch returns an empty batch.
 func (t *Table) NewBatch() *Batch {
 	return &Batch{table: t, values: make([]rawjson.Value, len(t.columns)), omitted: make([]byte, len(t.columns))}
+}
+
+// Expect says about how many rows will be added, before the first is.
+func (b *Batch) Expect(rows int) { b.expected = rows }
+
+// Bytes is about how much memory the batch holds.
+func (b *Batch) Bytes() (n int) {
+	for _, k := range b.blocks {
+		for _, c := range slices.Concat(k.columns, []columnar.Column{k.sign, k.version, k.time}) {
+			n += c.Bytes()
+		}
+	}
+	return n
 }
 
 // Len returns the number of rows added.
@@ -94,22 +108,21 @@ func (b *Batch) Add(row Row) error {
 			return fmt.Errorf("column %s %s of %s: %s %w", c.Name, c.Declared, b.table.Name, v.Excerpt(), err)
 		}
 		// A cancel is copied from the stored row, so the rest of a before image is only for the record.
-		k.columns[i].Truncate(k.rows)
+		k.columns[i].Truncate(len(k.inserts))
 		k.columns[i].AppendZero()
 	}
 	var millis int64
 	if !row.Time.IsZero() {
 		millis = row.Time.UnixMilli()
 	}
-	timeType.Clock.AppendTicks(k.time, millis)
+	columnar.AppendInt(k.time, millis)
 	columnar.AppendString(k.version, row.Version)
-	if k.rows == 0 || row.Version < k.oldest {
+	if len(k.inserts) == 0 || row.Version < k.oldest {
 		k.oldest = row.Version
 	}
-	if k.rows, b.rows = k.rows+1, b.rows+1; !insert {
-		k.deletes++
-	}
-	return k.sign.Append(signs[insert])
+	k.inserts, b.rows = append(k.inserts, insert), b.rows+1
+	columnar.AppendInt(k.sign, int64(row.Sign))
+	return nil
 }
 
 // read finds each column's value, and the columns that are left to their DEFAULT.
@@ -158,9 +171,11 @@ func (b *Batch) block() *block {
 			return k
 		}
 	}
-	k := &block{omitted: bytes.Clone(b.omitted), sign: signType.New(), version: versionType.New(), time: timeType.New()}
+	room := b.expected
+	b.expected = 0
+	k := &block{omitted: bytes.Clone(b.omitted), sign: signType.New(room), version: versionType.New(room), time: timeType.New(room)}
 	for _, c := range b.table.columns {
-		k.columns = append(k.columns, c.New())
+		k.columns = append(k.columns, c.New(room))
 	}
 	b.blocks = append(b.blocks, k)
 	return k
@@ -170,20 +185,9 @@ func (b *Batch) block() *block {
 func (k *block) undo(last int) {
 	for i, c := range k.columns[:last+1] {
 		if k.omitted[i] == 0 {
-			c.Truncate(k.rows)
+			c.Truncate(len(k.inserts))
 		}
 	}
-}
-
-// fields returns the block's wanted columns under plain names, and their names in the table.
-func (k *block) fields(t *Table, wanted func(column) bool) (fields []columnar.Field, names []string) {
-	for i, c := range t.columns {
-		if k.omitted[i] == 0 && wanted(c) {
-			fields = append(fields, columnar.Field{Name: "_c" + strconv.Itoa(i), Type: c.Type, Column: k.columns[i]})
-			names = append(names, c.Name)
-		}
-	}
-	return fields, names
 }
 
 var errUnavailable = errors.New("stands for a large value that Debezium did not send; have the connector read it again " +

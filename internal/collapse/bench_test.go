@@ -134,6 +134,7 @@ func BenchmarkWrite(b *testing.B) {
 
 func (s *bench) encode(b *testing.B, rows []Row) *Batch {
 	batch := s.NewBatch()
+	batch.Expect(len(rows))
 	for _, row := range rows {
 		if err := batch.Add(row); err != nil {
 			b.Fatal(err)

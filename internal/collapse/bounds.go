@@ -20,15 +20,15 @@ type box struct {
 	low, high         []int64
 }
 
-// bounds returns a condition on the key's times that all rows of the blocks meet. It changes no
-// result: it lets the server skip parts, and reject a neighbouring row by one integer instead of
+// bounds returns a condition on the key's times that all fresh rows, or all others, meet. It changes
+// no result: it lets the server skip parts, and reject a neighbouring row by one integer instead of
 // hashing its whole key. One range would span all history when live rows come with old deletes.
-func (t *Table) bounds(blocks []*block) string {
+func (t *Table) bounds(runs []*run, fresh bool) string {
 	if len(t.clocks) == 0 {
 		return "1"
 	}
 	var ranges []string
-	for _, b := range fewest(t.boxesByDay(blocks)) {
+	for _, b := range fewest(t.boxesByDay(runs, fresh)) {
 		var limits []string
 		for n, i := range t.clocks {
 			c := t.columns[i]
@@ -40,20 +40,23 @@ func (t *Table) bounds(blocks []*block) string {
 	return "(" + strings.Join(ranges, " OR ") + ")"
 }
 
-func (t *Table) boxesByDay(blocks []*block) []*box {
+func (t *Table) boxesByDay(runs []*run, fresh bool) []*box {
 	byDay := map[int64]*box{}
 	first := t.columns[t.clocks[0]].Clock
 	var b *box
-	for _, k := range blocks {
-		for row := range k.rows {
-			if day := first.Day(first.Ticks(k.columns[t.clocks[0]], row)); b == nil || b.firstDay != day {
+	for _, r := range runs {
+		for n, at := range r.all() {
+			if r.isFresh(n) != fresh {
+				continue
+			}
+			if day := first.Day(first.Ticks(at.columns[t.clocks[0]], at.row)); b == nil || b.firstDay != day {
 				if b = byDay[day]; b == nil {
 					b = &box{day, day, slices.Repeat([]int64{math.MaxInt64}, len(t.clocks)), slices.Repeat([]int64{math.MinInt64}, len(t.clocks))}
 					byDay[day] = b
 				}
 			}
 			for n, i := range t.clocks {
-				ticks := t.columns[i].Clock.Ticks(k.columns[i], row)
+				ticks := t.columns[i].Clock.Ticks(at.columns[i], at.row)
 				b.low[n], b.high[n] = min(b.low[n], ticks), max(b.high[n], ticks)
 			}
 		}

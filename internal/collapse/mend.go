@@ -45,7 +45,7 @@ func (t *Table) Mend(ctx context.Context, domain string, b *Batch) error {
 				return fmt.Errorf("erase damaged rows of %s: %w", t.Name, err)
 			}
 		}
-		if err := t.settle(ctx, domain, filled(b), ""); err != nil {
+		if err := t.settle(ctx, domain, runsOf(b), ""); err != nil {
 			return fmt.Errorf("settle %s: %w", t.Name, err)
 		}
 	}
@@ -54,7 +54,7 @@ func (t *Table) Mend(ctx context.Context, domain string, b *Batch) error {
 
 // damaged returns digests of some of the batch's damaged keys, as SQL strings, by partition.
 func (t *Table) damaged(ctx context.Context, b *Batch) (map[string][]string, error) {
-	selected, keys, err := t.selection(filled(b))
+	selected, keys, err := t.selection(runsOf(b))
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,10 @@
 package collapse
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,17 +25,19 @@ func (t *Table) Write(ctx context.Context, domain string, b *Batch) error {
 	return t.Settle(ctx, domain, b)
 }
 
-// Log appends a batch to the log. The table does not change until its keys are settled.
-func (t *Table) Log(ctx context.Context, b *Batch) error { return t.Fill(ctx, t.LogName, b) }
+// Log appends batches to the log. The table does not change until their keys are settled.
+func (t *Table) Log(ctx context.Context, batches ...*Batch) error {
+	return t.Fill(ctx, t.LogName, batches...)
+}
 
-// Fill appends a batch to a table that has the log's columns.
-func (t *Table) Fill(ctx context.Context, into string, b *Batch) error {
-	for _, k := range filled(b) {
-		fields, names := k.fields(b.table, func(column) bool { return true })
-		rows, err := columnar.External("_rows", k.rows, append(fields,
-			columnar.Field{Name: "_sign", Type: signType, Column: k.sign},
-			columnar.Field{Name: "_version", Type: versionType, Column: k.version},
-			columnar.Field{Name: "_source_time", Type: timeType, Column: k.time}))
+// Fill appends batches to a table that has the log's columns.
+func (t *Table) Fill(ctx context.Context, into string, batches ...*Batch) error {
+	for _, r := range runsOf(batches...) {
+		fields, names := r.fields(t, anyColumn)
+		rows, err := columnar.External("_rows", r.rows, append(fields,
+			r.field("_sign", signType, func(k *block) columnar.Column { return k.sign }),
+			r.field("_version", versionType, func(k *block) columnar.Column { return k.version }),
+			r.field("_source_time", timeType, func(k *block) columnar.Column { return k.time })))
 		if err != nil {
 			return err
 		}
@@ -52,12 +52,11 @@ func (t *Table) Fill(ctx context.Context, into string, b *Batch) error {
 // Settle makes the table agree with the log on exactly the keys of the batches, which must have
 // been logged on this server: a key that the log does not know would lose its row.
 func (t *Table) Settle(ctx context.Context, domain string, batches ...*Batch) error {
-	const blocksPerStatement = 32
-	for blocks := range slices.Chunk(filled(batches...), blocksPerStatement) {
-		done, err := t.settleNew(ctx, domain, blocks)
+	const runsPerStatement = 32
+	for runs := range slices.Chunk(runsOf(batches...), runsPerStatement) {
+		done, err := t.settleFresh(ctx, domain, runs)
 		if err == nil && !done {
-			oldest := slices.MinFunc(blocks, func(a, b *block) int { return cmp.Compare(a.oldest, b.oldest) }).oldest
-			err = t.settle(ctx, domain, blocks, oldest)
+			err = t.settle(ctx, domain, runs, oldest(runs))
 		}
 		if err != nil {
 			return fmt.Errorf("settle %s: %w", t.Name, err)
@@ -68,47 +67,42 @@ func (t *Table) Settle(ctx context.Context, domain string, batches ...*Batch) er
 
 // settle needs each key to have a logged change at or above oldest. The log's index of versions
 // then passes over all history but the batch itself, as a rule.
-func (t *Table) settle(ctx context.Context, domain string, blocks []*block, oldest change.Version) error {
-	selected, keys, err := t.selection(blocks)
+func (t *Table) settle(ctx context.Context, domain string, runs []*run, oldest change.Version) error {
+	selected, keys, err := t.selection(runs)
 	if err != nil {
 		return err
 	}
-	return t.locked(ctx, domain, t.render("settle", vars{"selected": selected, "oldest": clickhouse.Literal(string(oldest))}), nil, keys)
+	return t.insert(ctx, domain, t.difference(selected, oldest), nil, keys)
 }
 
-func filled(batches ...*Batch) (blocks []*block) {
-	for _, b := range batches {
-		blocks = append(blocks, b.blocks...)
-	}
-	return slices.DeleteFunc(blocks, func(k *block) bool { return k.rows == 0 })
+// difference returns a query for wanted minus stored, over the keys that a condition picks.
+func (t *Table) difference(selected string, oldest change.Version) string {
+	return t.render("difference", vars{"selected": selected, "oldest": clickhouse.Literal(string(oldest))})
 }
 
-// selection returns the condition that picks the blocks' keys, and the tables to send with it.
-func (t *Table) selection(blocks []*block) (condition string, _ []*ext.Table, _ error) {
-	keys, tables, err := t.external(blocks, func(c column) bool { return c.InKey })
-	return t.render("selected", vars{"bounds": t.bounds(blocks), "keys": keys}), tables, err
-}
-
-// external returns a query for the wanted columns of the blocks, and the tables to send with it.
-func (t *Table) external(blocks []*block, wanted func(column) bool) (query string, tables []*ext.Table, _ error) {
+// selection returns the condition that picks the keys of the rows that are not fresh, and the
+// tables to send with it.
+func (t *Table) selection(runs []*run) (condition string, tables []*ext.Table, _ error) {
 	var selects []string
-	for n, k := range blocks {
-		fields, names := k.fields(t, wanted)
-		table, err := columnar.External("_batch"+strconv.Itoa(n), k.rows, fields)
+	for _, r := range runs {
+		table, err := r.external(t)
 		if err != nil {
 			return "", nil, err
 		}
-		for i, field := range fields {
-			names[i] = field.Name + " AS " + clickhouse.Quote(names[i])
+		if tables = append(tables, table); r.freshRows < r.rows {
+			selects = append(selects, r.query(t, keyColumn, false))
 		}
-		tables, selects = append(tables, table), append(selects, "SELECT "+strings.Join(names, ", ")+" FROM "+table.Name())
 	}
-	return strings.Join(selects, " UNION ALL "), tables, nil
+	if selects == nil {
+		return "", tables, nil
+	}
+	return t.render("selected", vars{"bounds": t.bounds(runs, false), "keys": strings.Join(selects, " UNION ALL ")}), tables, nil
 }
 
-// locked runs a statement under the domain's lock. The lock is the query id: the server refuses an
+// insert adds a query's rows to the table, under the domain's lock. The lock is the query id: the server refuses an
 // id that is running, whoever started it and whether or not that client is still there.
-func (t *Table) locked(ctx context.Context, domain, statement string, settings clickhouse.Settings, tables []*ext.Table) error {
+func (t *Table) insert(ctx context.Context, domain, query string, settings clickhouse.Settings, tables []*ext.Table) error {
+	statement := t.render("insert", vars{"query": query})
 	for wait := 2 * time.Millisecond; ; wait = min(2*wait, 100*time.Millisecond) {
 		err := t.db.Exec(t.with(ctx, settings, ch.WithQueryID(t.lock(domain)), ch.WithExternalTable(tables...)), statement)
 		if clickhouse.Code(err) != clickhouse.CodeQueryIDInUse {

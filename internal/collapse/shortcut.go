@@ -3,7 +3,6 @@ package collapse
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -16,32 +15,40 @@ const (
 	codeThrown      = 395
 )
 
-// settleNew is a cheaper settle for the usual batch: inserts of distinct keys that have no stored
-// row and no logged delete. It checks that under the lock, and inserts the rows as they are.
+// leastFresh is how many fresh rows save more than it costs to plan their part of a statement.
+const leastFresh = 2000
+
+// settleFresh is a cheaper settle for the usual batch, which is mostly fresh rows: inserts whose key
+// is in no other of its rows. It checks under the lock that those keys have no stored row and no
+// later delete in the log, and inserts the rows as they are. The same statement settles the other
+// keys the general way, so that readers see all of a batch at once.
 //
 // It does not look for a newer +1 in the log. Had one been settled, the key would have a stored
 // row; so it has not been acknowledged, and its own settle is still to come.
-func (t *Table) settleNew(ctx context.Context, domain string, blocks []*block) (done bool, _ error) {
-	count := 0
-	for _, k := range blocks {
-		if count += k.rows; k.deletes > 0 || slices.Contains(k.omitted, 1) {
-			return false, nil
-		}
-	}
-	if !t.shortcut.worthTrying() {
+func (t *Table) settleFresh(ctx context.Context, domain string, runs []*run) (done bool, _ error) {
+	at := slices.IndexFunc(runs, (*run).complete)
+	if at < 0 {
 		return false, nil
 	}
-	rows, tables, err := t.external(blocks, func(column) bool { return true })
+	marked := t.markFresh(runs, at)
+	r := marked[at]
+	if mixed := len(runs) > 1 || r.freshRows < r.rows; r.freshRows == 0 || mixed && r.freshRows < t.shortcut.least || !t.shortcut.worthTrying() {
+		return false, nil
+	}
+	others, tables, err := t.selection(marked)
 	if err != nil {
 		return false, err
 	}
 	// The bounds stand in for the key from its first time on, which spares a set of all the keys.
-	nearby := t.bounds(blocks)
+	nearby := t.bounds(marked, true)
 	if prefix := strings.Join(t.key[:t.beforeClock], ", "); prefix != "" {
-		nearby += " AND (" + prefix + ") IN (SELECT " + prefix + " FROM (" + rows + "))"
+		nearby += " AND (" + prefix + ") IN (SELECT " + prefix + " FROM (" + r.query(t, keyColumn, true) + "))"
 	}
-	statement := t.render("settle_new", vars{"rows": rows, "count": strconv.Itoa(count), "nearby": nearby})
-	err = t.locked(ctx, domain, statement, clickhouse.Settings{"max_rows_in_set": 200_000}, tables)
+	query := t.render("fresh", vars{"rows": r.query(t, anyColumn, true), "nearby": nearby, "oldest": clickhouse.Literal(string(oldest(runs)))})
+	if others != "" {
+		query += "UNION ALL (" + t.difference(others, oldest(runs)) + ")"
+	}
+	err = t.insert(ctx, domain, query, clickhouse.Settings{"max_rows_in_set": 500_000}, tables)
 	code := clickhouse.Code(err)
 	declined := code == codeThrown || code == codeSetTooLarge
 	if t.shortcut.record(declined); declined {
@@ -50,8 +57,36 @@ func (t *Table) settleNew(ctx context.Context, domain string, blocks []*block) (
 	return err == nil, err
 }
 
+// markFresh returns the runs with the fresh rows of one of them marked. Equal keys have equal
+// digests, and two keys that merely share a digest are settled the general way.
+func (t *Table) markFresh(runs []*run, at int) []*run {
+	digests := make([][]uint64, len(runs))
+	repeated := make(map[uint64]bool, runs[at].rows)
+	for i, r := range runs {
+		digests[i] = r.digests(t)
+		for _, digest := range digests[i] {
+			_, seen := repeated[digest]
+			repeated[digest] = seen
+		}
+	}
+	marked := *runs[at]
+	marked.fresh = make([]bool, marked.rows)
+	for n, place := range marked.all() {
+		if place.inserts[place.row] && !repeated[digests[at][n]] {
+			marked.fresh[n] = true
+			marked.freshRows++
+		}
+	}
+	runs = slices.Clone(runs)
+	runs[at] = &marked
+	return runs
+}
+
 // shortcut rests for longer after each miss in a row, so that a replay does not pay for two statements.
 type shortcut struct {
+	// least is the number of fresh rows from which a batch that has others too takes the shortcut.
+	least int
+
 	mu          sync.Mutex
 	rest, until int
 }

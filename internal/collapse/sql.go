@@ -54,6 +54,7 @@ var exact = clickhouse.Settings{
 	"deduplicate_insert": "disable", "deduplicate_insert_select": "disable", "insert_deduplicate": 0, "async_insert": 0,
 	// A settle is one block from one thread: a key's cancel and its new row stay in order, and appear together.
 	"max_insert_threads": 1, "min_insert_block_size_rows": 1 << 30, "min_insert_block_size_bytes": 0, "max_insert_block_size": 1 << 30,
+	"query_plan_remove_redundant_sorting": 0,
 	// Batches overlap each other instead, which costs less than threads within one.
 	"max_threads": 1,
 	// Two cancels of a row that was stored twice must both be written.

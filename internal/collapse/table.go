@@ -42,6 +42,8 @@ type Table struct {
 type column struct {
 	columnDefinition
 	columnar.Type
+	// bare is set for a column that is itself in the key, and not only within an expression.
+	bare bool
 }
 
 type definition struct {
@@ -68,7 +70,7 @@ func Open(ctx context.Context, db *clickhouse.DB, name string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Name: name, LogName: name + "_changes", db: db, definition: d, byName: map[string]int{}}
+	t := &Table{Name: name, LogName: name + "_changes", db: db, definition: d, byName: map[string]int{}, shortcut: shortcut{least: leastFresh}}
 	if err := t.interpret(); err != nil {
 		return nil, fmt.Errorf("%w %s.%s: %w", ErrUnsuitable, db.Database, name, err)
 	}
@@ -84,11 +86,18 @@ func (t *Table) Refresh(ctx context.Context) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.sortingKey == t.definition.sortingKey && slices.Equal(d.columns, t.definition.columns) {
+	if d.equal(t.definition) {
 		return t, nil
 	}
 	return Open(ctx, t.db, t.Name)
 }
+
+func (d definition) equal(other definition) bool {
+	return d.sortingKey == other.sortingKey && slices.Equal(d.columns, other.columns)
+}
+
+// Accepts reports whether a batch was encoded for the table as t defines it.
+func (t *Table) Accepts(b *Batch) bool { return t.definition.equal(b.table.definition) }
 
 // describe returns an empty definition for a table that does not exist.
 func describe(ctx context.Context, db *clickhouse.DB, name string) (d definition, err error) {
@@ -134,20 +143,21 @@ func (t *Table) interpret() error {
 		if err != nil {
 			return fmt.Errorf("column %s: %w; make it a String, and derive the value in a MATERIALIZED column", c.Name, err)
 		}
-		if at := slices.IndexFunc(t.key, func(part string) bool { return columnar.Unquote(part) == c.Name }); at >= 0 {
+		at := slices.IndexFunc(t.key, func(part string) bool { return columnar.Unquote(part) == c.Name })
+		if at >= 0 {
 			if typ.Clock != nil {
 				t.clocks, t.beforeClock = append(t.clocks, len(t.columns)), min(t.beforeClock, at)
 			}
 			t.hasDomain = t.hasDomain || c.Name == "domain"
 		}
 		t.byName[c.Name] = len(t.columns)
-		t.columns = append(t.columns, column{c, typ})
+		t.columns = append(t.columns, column{c, typ, at >= 0})
 	}
 	return nil
 }
 
 // reserved are the names that the log and the statements add to a table's own.
-var reserved = []string{"_version", "_source_time", "_arrived_at", "_delta", "_net", "_nth", "_copy", "_stored"}
+var reserved = []string{"_version", "_source_time", "_arrived_at", "_delta", "_net", "_nth", "_copy", "_stored", "_fresh"}
 
 // Columns returns the names of the columns that a row sets, without the sign.
 func (t *Table) Columns() []string { return t.names(func(column) bool { return true }) }

@@ -235,7 +235,7 @@ func TestTheShortcutTakesOnlyDistinctKeysThatAreNew(t *testing.T) {
 			}
 			b := f.batch(at(1, 2, when, other), at(1, 3, when, c.id))
 			require.NoError(f, f.Log(f.Context(), b))
-			done, err := f.settleNew(f.Context(), "", filled(b))
+			done, err := f.settleFresh(f.Context(), "", runsOf(b))
 			require.NoError(f, err)
 			require.Equal(f, c.want, done, name)
 		}

@@ -161,9 +161,3 @@ func (c *Clock) Literal(ticks int64) string {
 	t := time.Unix(ticks/c.perSecond, ticks%c.perSecond*(int64(time.Second)/c.perSecond)).UTC()
 	return fmt.Sprintf("toDateTime64('%s', %d, 'UTC')", t.Format("2006-01-02 15:04:05.999999999"), c.precision)
 }
-
-// AppendTicks adds a value, which is not checked, to a column of this clock's type.
-func (c *Clock) AppendTicks(column Column, ticks int64) {
-	f := column.(*fixed)
-	f.data = appendInt(f.data, ticks, c.width)
-}

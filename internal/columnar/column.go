@@ -23,15 +23,18 @@ type Column interface {
 	AppendZero()
 	// Truncate keeps the first rows.
 	Truncate(rows int)
-	encode(dst []byte) []byte
+	// Bytes is about how much memory the column holds.
+	Bytes() int
+	// encode appends the parts, which are columns of this one's type, as one column.
+	encode(dst []byte, parts []Column) []byte
 }
 
 // Type is a ClickHouse type that can be filled from JSON.
 type Type struct {
 	// Wire is the type that is sent. The server converts it to the declared one without loss.
 	Wire string
-	// New returns an empty column.
-	New func() Column
+	// New returns an empty column with room for some rows.
+	New func(rows int) Column
 	// Clock is set for a date or a time that cannot be NULL.
 	Clock *Clock
 }
@@ -41,7 +44,9 @@ var errNull = errors.New("is null, and the column is not Nullable")
 // ParseType reads a type as system.columns shows it.
 func ParseType(declared string) (Type, error) {
 	if declared == "LowCardinality(String)" {
-		return Type{Wire: declared, New: func() Column { return &dictionary{index: map[string]uint32{}} }}, nil
+		return Type{Wire: declared, New: func(rows int) Column {
+			return &dictionary{index: map[string]uint32{}, rows: make([]uint32, 0, rows)}
+		}}, nil
 	}
 	return parseType(declared)
 }
@@ -54,12 +59,11 @@ func parseType(declared string) (Type, error) {
 		return n
 	}
 	scalar := func(width int, parse parser) (Type, error) {
-		zero := make([]byte, width)
-		return Type{Wire: declared, New: func() Column { return &fixed{zero: zero, parse: parse} }}, nil
+		return fixedType(declared, make([]byte, width), parse), nil
 	}
 	switch name {
 	case "String":
-		return Type{Wire: declared, New: func() Column { return &text{} }}, nil
+		return Type{Wire: declared, New: func(rows int) Column { return &text{ends: make([]int, 0, rows)} }}, nil
 	case "LowCardinality", "SimpleAggregateFunction":
 		return parseType(args[len(args)-1])
 	case "Nullable", "Array", "Map", "Tuple":

@@ -30,10 +30,10 @@ func compositeType(name string, args []string) (Type, error) {
 		}
 		types, wire = append(types, t), append(wire, label+t.Wire)
 	}
-	return Type{Wire: name + "(" + strings.Join(wire, ", ") + ")", New: func() Column {
+	return Type{Wire: name + "(" + strings.Join(wire, ", ") + ")", New: func(rows int) Column {
 		inner := tuple{names: names}
 		for _, t := range types {
-			inner.elements = append(inner.elements, t.New())
+			inner.elements = append(inner.elements, t.New(rows))
 		}
 		switch name {
 		case "Nullable":
@@ -69,7 +69,12 @@ func (c *nullable) Truncate(rows int) {
 	c.values.Truncate(rows)
 }
 
-func (c *nullable) encode(dst []byte) []byte { return c.values.encode(append(dst, c.nulls...)) }
+func (c *nullable) Bytes() int { return cap(c.nulls) + c.values.Bytes() }
+
+func (c *nullable) encode(dst []byte, parts []Column) []byte {
+	dst = concat(dst, each(parts, func(c *nullable) []byte { return c.nulls }))
+	return c.values.encode(dst, each(parts, func(c *nullable) Column { return c.values }))
+}
 
 // list is an Array, or a Map, which is stored as an array of pairs.
 type list struct {
@@ -101,11 +106,17 @@ func (c *list) Truncate(rows int) {
 	c.items.Truncate(lastOf(c.ends))
 }
 
-func (c *list) encode(dst []byte) []byte {
-	for _, end := range c.ends {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(end))
+func (c *list) Bytes() int { return 8*cap(c.ends) + c.items.Bytes() }
+
+func (c *list) encode(dst []byte, parts []Column) []byte {
+	before := 0
+	for _, ends := range each(parts, func(c *list) []int { return c.ends }) {
+		for _, end := range ends {
+			dst = binary.LittleEndian.AppendUint64(dst, uint64(before+end))
+		}
+		before += lastOf(ends)
 	}
-	return c.items.encode(dst)
+	return c.items.encode(dst, each(parts, func(c *list) Column { return &c.items }))
 }
 
 type tuple struct {
@@ -163,9 +174,16 @@ func (c *tuple) Truncate(rows int) {
 	}
 }
 
-func (c *tuple) encode(dst []byte) []byte {
+func (c *tuple) Bytes() (n int) {
 	for _, e := range c.elements {
-		dst = e.encode(dst)
+		n += e.Bytes()
+	}
+	return n
+}
+
+func (c *tuple) encode(dst []byte, parts []Column) []byte {
+	for i, e := range c.elements {
+		dst = e.encode(dst, each(parts, func(c *tuple) Column { return c.elements[i] }))
 	}
 	return dst
 }

@@ -8,9 +8,21 @@ import (
 
 // Field is a column as a statement sees it. Its name must need no quotes.
 type Field struct {
-	Name   string
-	Type   Type
-	Column Column
+	Name string
+	Type Type
+	// Parts are sent end to end.
+	Parts []Column
+}
+
+// Flags returns a Bool field.
+func Flags(name string, values []bool) Field {
+	c := &fixed{data: make([]byte, len(values))}
+	for i, set := range values {
+		if set {
+			c.data[i] = 1
+		}
+	}
+	return Field{Name: name, Type: Type{Wire: "Bool"}, Parts: []Column{c}}
 }
 
 // External returns the fields, which hold at least one row, as a table to send with a statement.
@@ -31,7 +43,10 @@ type sent struct {
 	rows  int
 }
 
-func (s sent) Name() string                { return s.field.Name }
-func (s sent) Type() column.Type           { return column.Type(s.field.Type.Wire) }
-func (s sent) Rows() int                   { return s.rows }
-func (s sent) Encode(buffer *proto.Buffer) { buffer.Buf = s.field.Column.encode(buffer.Buf) }
+func (s sent) Name() string      { return s.field.Name }
+func (s sent) Type() column.Type { return column.Type(s.field.Type.Wire) }
+func (s sent) Rows() int         { return s.rows }
+
+func (s sent) Encode(buffer *proto.Buffer) {
+	buffer.Buf = s.field.Parts[0].encode(buffer.Buf, s.field.Parts)
+}

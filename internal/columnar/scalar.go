@@ -87,5 +87,5 @@ func enumType(declared, name string, members []string) (Type, error) {
 		}
 		return append(dst, raw...), nil
 	}
-	return Type{Wire: declared, New: func() Column { return &fixed{zero: first, parse: parse} }}, nil
+	return fixedType(declared, first, parse), nil
 }

@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
@@ -16,6 +17,13 @@ type fixed struct {
 	data, buf []byte
 }
 
+func fixedType(declared string, zero []byte, parse parser) Type {
+	return Type{Wire: declared, New: func(rows int) Column {
+		// A parser may write eight bytes before it cuts them to the width.
+		return &fixed{zero: zero, parse: parse, data: make([]byte, 0, rows*len(zero)+8)}
+	}}
+}
+
 func (c *fixed) Append(v rawjson.Value) error {
 	if v.Kind() == rawjson.Null {
 		return errNull
@@ -27,9 +35,19 @@ func (c *fixed) Append(v rawjson.Value) error {
 	return err
 }
 
-func (c *fixed) AppendZero()              { c.data = append(c.data, c.zero...) }
-func (c *fixed) Truncate(rows int)        { c.data = c.data[:rows*len(c.zero)] }
-func (c *fixed) encode(dst []byte) []byte { return append(dst, c.data...) }
+// AppendInt adds an integer, or a time's ticks, to a column that is known to hold it.
+func AppendInt(column Column, n int64) {
+	c := column.(*fixed)
+	c.data = appendInt(c.data, n, len(c.zero))
+}
+
+func (c *fixed) AppendZero()       { c.data = append(c.data, c.zero...) }
+func (c *fixed) Truncate(rows int) { c.data = c.data[:rows*len(c.zero)] }
+func (c *fixed) Bytes() int        { return cap(c.data) }
+
+func (*fixed) encode(dst []byte, parts []Column) []byte {
+	return concat(dst, each(parts, func(c *fixed) []byte { return c.data }))
+}
 
 // text is a String column. A value that is not a JSON string is kept as it is written.
 type text struct {
@@ -48,8 +66,17 @@ func (c *text) Append(v rawjson.Value) error {
 // AppendString adds text that is not JSON to a String column.
 func AppendString[T ~string | ~[]byte](column Column, s T) {
 	c := column.(*text)
+	if c.data == nil { // The first value is the best guess at the others.
+		c.data = make([]byte, 0, cap(c.ends)*(1+min(len(s), 127)))
+	}
 	c.data = append(binary.AppendUvarint(c.data, uint64(len(s))), s...)
 	c.ends = append(c.ends, len(c.data))
+}
+
+func (c *text) value(row int) []byte {
+	framed := c.data[lastOf(c.ends[:row]):c.ends[row]]
+	_, n := binary.Uvarint(framed)
+	return framed[n:]
 }
 
 func (c *text) Truncate(rows int) {
@@ -57,8 +84,12 @@ func (c *text) Truncate(rows int) {
 	c.data = c.data[:lastOf(c.ends)]
 }
 
-func (c *text) AppendZero()              { AppendString(c, "") }
-func (c *text) encode(dst []byte) []byte { return append(dst, c.data...) }
+func (c *text) AppendZero() { AppendString(c, "") }
+func (c *text) Bytes() int  { return cap(c.data) + 8*cap(c.ends) }
+
+func (*text) encode(dst []byte, parts []Column) []byte {
+	return concat(dst, each(parts, func(c *text) []byte { return c.data }))
+}
 
 func lastOf(ends []int) int {
 	if len(ends) == 0 {
@@ -67,37 +98,23 @@ func lastOf(ends []int) int {
 	return ends[len(ends)-1]
 }
 
-// dictionary is a LowCardinality(String) column. It looks values up as they are written, so a
-// repeated one is never unescaped again; two spellings of one text are two entries, which is allowed.
-type dictionary struct {
-	index   map[string]uint32
-	entries text
-	rows    []byte
+// each returns something of every part, all of which are a C.
+func each[C Column, T any](parts []Column, of func(C) T) []T {
+	all := make([]T, len(parts))
+	for i, part := range parts {
+		all[i] = of(part.(C))
+	}
+	return all
 }
 
-func (c *dictionary) Append(v rawjson.Value) error {
-	at, ok := c.index[string(v)]
-	if !ok {
-		if err := c.entries.Append(v); err != nil {
-			return err
-		}
-		at = uint32(len(c.index))
-		c.index[string(v)] = at
+func concat(dst []byte, pieces [][]byte) []byte {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece)
 	}
-	c.rows = binary.LittleEndian.AppendUint32(c.rows, at)
-	return nil
-}
-
-var emptyString = rawjson.Value(`""`)
-
-func (c *dictionary) AppendZero()       { _ = c.Append(emptyString) }
-func (c *dictionary) Truncate(rows int) { c.rows = c.rows[:rows*4] }
-
-func (c *dictionary) encode(dst []byte) []byte {
-	const formatVersion, ownDictionary, uint32Indexes = 1, 1<<9 | 1<<10, 2
-	for _, n := range []int{formatVersion, ownDictionary | uint32Indexes, len(c.index)} {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(n))
+	dst = slices.Grow(dst, size)
+	for _, piece := range pieces {
+		dst = append(dst, piece...)
 	}
-	dst = binary.LittleEndian.AppendUint64(c.entries.encode(dst), uint64(len(c.rows)/4))
-	return append(dst, c.rows...)
+	return dst
 }

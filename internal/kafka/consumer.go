@@ -22,7 +22,10 @@ type ConsumerConfig struct {
 	// SkipGaps goes on from the oldest record after a gap, rather than stop.
 	SkipGaps bool
 
-	BatchSize, MaxInFlight  int
+	// BatchBytes ends a batch of large records before it has BatchSize of them.
+	BatchSize, BatchBytes int
+	// MaxInFlight counts the batches that are neither acknowledged nor released.
+	MaxInFlight             int
 	CommitPeriod, LagPeriod time.Duration
 
 	// Replica names the ClickHouse replica that takes the rows now, or is empty. See progress.
@@ -179,7 +182,11 @@ func (c *Consumer) enqueue(fetches kgo.Fetches) {
 	defer c.mu.Unlock()
 	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
 		if p := c.owned[Partition{fetched.Topic, fetched.Partition}]; p != nil && len(fetched.Records) > 0 {
-			c.filling.add(p, fetched.Records)
+			end := fetched.HighWatermark
+			if c.config.ReadCommitted {
+				end = fetched.LastStableOffset
+			}
+			c.filling.add(p, fetched.Records, end)
 		}
 	})
 	c.notify()

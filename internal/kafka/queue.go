@@ -2,23 +2,29 @@ package kafka
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// batchBytes ends a batch of large records before it has BatchSize of them.
-const batchBytes = 12 << 20
+// backlogRecords is how far behind its partition's end a batch must be for more to count as waiting.
+const backlogRecords = 1000
+
+var errRejected = fmt.Errorf("records that were not stored are read again: %w", ErrRestart)
 
 // Batch is the records that are acknowledged together. Their bytes must not be modified: a
 // rejected batch is delivered again as it is.
 type Batch struct {
 	Records []*kgo.Record
+	// Backlog says that many more records were waiting when these were fetched.
+	Backlog bool
 
-	spans []span
-	bytes int
-	acked bool
+	spans           []span
+	bytes           int
+	acked, released bool
 	// rejections and due are the back-off of a rejected batch.
 	rejections int
 	due        time.Time
@@ -32,8 +38,9 @@ type span struct {
 }
 
 // add takes consecutive records of one partition.
-func (b *Batch) add(p *progress, records []*kgo.Record) {
+func (b *Batch) add(p *progress, records []*kgo.Record, end int64) {
 	last := records[len(records)-1]
+	b.Backlog = b.Backlog || end-last.Offset > backlogRecords
 	next := kgo.EpochOffset{Epoch: last.LeaderEpoch, Offset: last.Offset + 1}
 	if i := slices.IndexFunc(b.spans, func(s span) bool { return s.progress == p }); i >= 0 {
 		b.spans[i].next = next
@@ -70,7 +77,7 @@ func (c *Consumer) Next(ctx context.Context) (*Batch, error) {
 }
 
 func (c *Consumer) take() *Batch {
-	if IsFatal(c.trouble) {
+	if IsFatal(c.trouble) || errors.Is(c.trouble, errRejected) {
 		return nil
 	}
 	if len(c.rejected) > 0 {
@@ -104,8 +111,8 @@ func (c *Consumer) Ack(b *Batch) {
 }
 
 func (c *Consumer) ack(b *Batch) {
-	b.acked, b.Records = true, nil
-	c.inFlight--
+	b.acked = true
+	c.release(b)
 	replica, now := c.config.Replica(), time.Now()
 	for len(c.sent) > 0 && c.sent[0].acked {
 		for _, s := range c.sent[0].spans {
@@ -115,10 +122,33 @@ func (c *Consumer) ack(b *Batch) {
 	}
 }
 
-// Reject has a batch delivered again after a pause, before any new one.
+// Release drops a batch's records before it is acknowledged, which makes room for another.
+func (c *Consumer) Release(b *Batch) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.release(b)
+	c.notify()
+}
+
+func (c *Consumer) release(b *Batch) {
+	if !b.released {
+		b.released, b.Records = true, nil
+		c.inFlight--
+	}
+}
+
+// Reject has a batch delivered again after a pause, before any new one. For one that was released,
+// the consumer has to be started anew, from its commits.
 func (c *Consumer) Reject(b *Batch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if b.released {
+		if !IsFatal(c.trouble) {
+			c.trouble = errRejected
+			c.notify()
+		}
+		return
+	}
 	pause := 10 * time.Millisecond << min(b.rejections, 7)
 	b.rejections++
 	b.due = time.Now().Add(pause)
@@ -136,7 +166,7 @@ func (c *Consumer) room(ctx context.Context) (int, error) {
 		c.mu.Lock()
 		n, bytes, changed := c.config.BatchSize-len(c.filling.Records), c.filling.bytes, c.changed
 		c.mu.Unlock()
-		if n > 0 && bytes < batchBytes {
+		if n > 0 && bytes < c.config.BatchBytes {
 			return n, nil
 		}
 		select {

@@ -5,49 +5,134 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/apdex-stream/apdex-stream/internal/collapse"
 )
 
-// openTable is a table and the batches that wait to be settled in it.
-type openTable struct {
-	*collapse.Table
-	read time.Time // guarded by the session
+const (
+	// roundBytes is about 60,000 measurements: enough for a statement's planning not to count.
+	roundBytes = 10 << 20
+	// A round behind a backlog waits nextBatch for each further batch, and longestRound in all.
+	nextBatch    = 200 * time.Millisecond
+	longestRound = time.Second
+)
 
-	mu     sync.Mutex
-	queues map[string]*queue
-}
+// spare is the memory that all rounds of the process share. A round's first batch needs none of it,
+// so a domain that finds it used up only writes smaller rounds, and never waits for another domain.
+var spare = semaphore.NewWeighted(4 * roundBytes)
 
-// queue lets the batches that were logged during one settle share the next: one statement to
-// plan, and one part to merge, however many are in flight.
+// queue gathers a destination's batches into rounds, each of which is logged by one statement and
+// settled by another. A statement takes tens of milliseconds to plan and leaves a part to merge,
+// whatever its size. At most three rounds exist: one gathers, one is logged, and one settles.
 type queue struct {
-	turn sync.Mutex
-	next *round // guarded by the table
+	writer *Writer
+	destination
+
+	mu   sync.Mutex
+	open *round
+
+	// logging also guards closedAt.
+	logging, settling sync.Mutex
+	closedAt          time.Time
 }
 
+// round is guarded by its queue's mu until it is closed.
 type round struct {
-	batches []*collapse.Batch
-	once    sync.Once
-	err     error
+	batches        []*collapse.Batch
+	rows, bytes    int
+	borrowed       int64
+	first, latest  time.Time
+	full, caughtUp bool
+
+	changed      chan struct{}
+	closed, done chan struct{}
+	err          error
 }
 
-func (t *openTable) settle(ctx context.Context, domain string, b *collapse.Batch) error {
-	t.mu.Lock()
-	q := t.queues[domain]
-	if q == nil {
-		q = &queue{next: &round{}}
-		t.queues[domain] = q
+// join waits until a round has room for the batch.
+func (q *queue) join(ctx context.Context, b *collapse.Batch, backlog bool) (*round, error) {
+	for {
+		q.mu.Lock()
+		if q.open == nil {
+			q.open = &round{first: time.Now(), changed: make(chan struct{}, 1), closed: make(chan struct{}), done: make(chan struct{})}
+			go q.run(ctx, q.open)
+		}
+		r := q.open
+		admitted := r.admit(b, backlog, q.writer.config.RoundRows)
+		q.mu.Unlock()
+		select {
+		case r.changed <- struct{}{}:
+		default:
+		}
+		if admitted {
+			return r, nil
+		}
+		select {
+		case <-r.closed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
-	r := q.next
-	r.batches = append(r.batches, b)
-	t.mu.Unlock()
+}
 
-	r.once.Do(func() {
-		q.turn.Lock()
-		defer q.turn.Unlock()
-		t.mu.Lock()
-		q.next = &round{}
-		t.mu.Unlock()
-		r.err = t.Settle(ctx, domain, r.batches...)
-	})
-	return r.err
+func (r *round) admit(b *collapse.Batch, backlog bool, mostRows int) bool {
+	size := b.Bytes()
+	if len(r.batches) > 0 {
+		if r.full = r.full || !spare.TryAcquire(int64(size)); r.full {
+			return false
+		}
+		r.borrowed += int64(size)
+	}
+	r.batches, r.rows, r.bytes = append(r.batches, b), r.rows+b.Len(), r.bytes+size
+	r.full = r.bytes >= roundBytes || mostRows > 0 && r.rows >= mostRows
+	r.latest, r.caughtUp = time.Now(), r.caughtUp || !backlog
+	return true
+}
+
+func (q *queue) run(ctx context.Context, r *round) {
+	q.logging.Lock()
+	q.gather(ctx, r)
+	j := &job{destination: q.destination, batches: r.batches, onLogged: sync.OnceFunc(func() {
+		q.settling.Lock()
+		q.logging.Unlock()
+	})}
+	r.batches = nil
+	r.err = q.writer.retry(ctx, func(s *Session) error { return s.store(ctx, j) })
+	j.onLogged()
+	q.settling.Unlock()
+	spare.Release(r.borrowed)
+	close(r.done)
+}
+
+// gather closes the round when it is due.
+func (q *queue) gather(ctx context.Context, r *round) {
+	for {
+		q.mu.Lock()
+		wait := q.timeLeft(r)
+		if wait <= 0 || ctx.Err() != nil {
+			q.open, q.closedAt = nil, time.Now()
+			q.mu.Unlock()
+			close(r.closed)
+			return
+		}
+		q.mu.Unlock()
+		select {
+		case <-r.changed:
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// timeLeft counts the period from the previous round, so a change after a pause is written at once.
+func (q *queue) timeLeft(r *round) time.Duration {
+	rest := time.Until(q.closedAt.Add(q.writer.config.Period))
+	switch {
+	case r.full:
+		return 0
+	case r.caughtUp:
+		return rest
+	}
+	return max(rest, min(time.Until(r.latest.Add(nextBatch)), time.Until(r.first.Add(longestRound))))
 }

@@ -25,6 +25,9 @@ type Config struct {
 	Tables []string
 	// ReplicaMargin is how far a replica may be behind when the writer moves to it.
 	ReplicaMargin time.Duration
+	// Period is the least time between two rounds that are not full. RoundRows, if above zero, fills one.
+	Period    time.Duration
+	RoundRows int
 	// Prepare creates the tables. It is called at each connection.
 	Prepare func(context.Context, *clickhouse.DB) error
 	// OnServer is told a server's identity before a row is written there.
@@ -41,9 +44,10 @@ type Logger interface {
 }
 
 // Writer is safe for concurrent use. Its methods wait while ClickHouse is down, full or busy, so an
-// error is either the context's or one that trying again cannot cure.
+// error is either the context's or ErrAltered, or one that trying again cannot cure.
 type Writer struct {
 	config Config
+	queues sync.Map // of *queue by destination
 
 	mu      sync.Mutex
 	session *Session
@@ -58,16 +62,6 @@ func New(config Config) *Writer { return &Writer{config: config} }
 // Connect waits until the tables are ready.
 func (w *Writer) Connect(ctx context.Context) error {
 	return w.retry(ctx, func(*Session) error { return nil })
-}
-
-// Write logs and settles the rows, and marks those that their table refused.
-func (w *Writer) Write(ctx context.Context, rows []Row) error {
-	for _, j := range plan(rows) {
-		if err := w.retry(ctx, func(s *Session) error { return s.run(ctx, j) }); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Bury stores dead letters, and returns how many were new.
@@ -117,7 +111,7 @@ func (w *Writer) retry(ctx context.Context, step func(*Session) error) error {
 		case ctx.Err() != nil:
 			return backoff.Permanent(ctx.Err())
 		case errors.Is(err, ErrMoved):
-		case !clickhouse.Transient(err):
+		case errors.Is(err, ErrAltered), !clickhouse.Transient(err):
 			return backoff.Permanent(err)
 		case clickhouse.Code(err) == 0:
 			w.abandon(s)

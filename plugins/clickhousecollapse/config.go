@@ -29,7 +29,7 @@ const (
 	fieldBatching      = "batching"
 
 	defaultBatchCount  = 5000
-	defaultBatchPeriod = "100ms"
+	defaultBatchPeriod = 100 * time.Millisecond
 	oneDestination     = "set either migrations: apdex, or table: NAME for a table of your own"
 )
 
@@ -98,6 +98,9 @@ type Config struct {
 	maxInFlight   int
 	replicaMargin time.Duration
 	batching      service.BatchPolicy
+	// count is the batching's as it was written, and period is the one in force.
+	count  int
+	period time.Duration
 }
 
 // ConfigFromParsed reads a configuration that was parsed by Spec.
@@ -127,12 +130,16 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 		return c, errors.New(fieldReplicaMargin + " must be 1s or more")
 	}
 	c.migrations = cmp.Or(schema.Set(migrations), schema.Core)
-	if c.batching.Count == 0 && c.batching.ByteSize == 0 && c.batching.Check == "" {
+	if c.count = c.batching.Count; c.count == 0 && c.batching.ByteSize == 0 && c.batching.Check == "" {
 		c.batching.Count = defaultBatchCount
 	}
 	// With no period, the last rows of a file or of a burst would wait for ever.
-	if period, err := time.ParseDuration(cmp.Or(c.batching.Period, "0s")); err == nil && period <= 0 {
-		c.batching.Period = defaultBatchPeriod
+	var err error
+	if c.period, err = time.ParseDuration(cmp.Or(c.batching.Period, "0s")); err != nil {
+		return c, fmt.Errorf("%s.period: %w", fieldBatching, err)
+	}
+	if c.period <= 0 {
+		c.period, c.batching.Period = defaultBatchPeriod, defaultBatchPeriod.String()
 	}
 	return c, nil
 }

@@ -3,25 +3,42 @@ package clickhousecollapse
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/deadletter"
-	"github.com/apdex-stream/apdex-stream/internal/redact"
 	"github.com/apdex-stream/apdex-stream/internal/writer"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
 // Row returns the row that a message holds. Its Refused is set if the message is not one.
-func (c Config) Row(msg *service.Message) (row writer.Row) {
-	if row.Refused = msg.GetError(); row.Refused != nil {
-		return row
+func (c Config) Row(msg *service.Message) writer.Row {
+	row := rowOf(msg)
+	return c.destine(&row)
+}
+
+// bundle presents ordinary messages as a bundle, which may be read any number of times.
+func bundle(batch service.MessageBatch) *host.Bundle {
+	return &host.Bundle{
+		Size:   len(batch),
+		Origin: func(i int) string { return origin(batch[i]) },
+		Rows: func(yield func(*host.Row) bool) {
+			var row host.Row
+			for i, msg := range batch {
+				row = rowOf(msg)
+				if row.Index = i; !yield(&row) {
+					return
+				}
+			}
+		},
 	}
-	row.Version, row.Domain, row.Table = change.Version(text(msg, change.MetaVersion)), text(msg, change.MetaDomain), c.Table
-	if row.Table == "" {
-		row.Table = text(msg, change.MetaTable)
+}
+
+func rowOf(msg *service.Message) host.Row {
+	row := host.Row{
+		Version:     change.Version(text(msg, change.MetaVersion)),
+		SourceTable: text(msg, change.MetaSourceTable), Domain: text(msg, change.MetaDomain), Table: text(msg, change.MetaTable),
 	}
 	switch sign, _ := msg.MetaGetMut(change.MetaSign); sign {
 	case int64(1), 1, 1.0, "1", json.Number("1"):
@@ -30,33 +47,11 @@ func (c Config) Row(msg *service.Message) (row writer.Row) {
 		row.Sign = -1
 	}
 	if event := eventOf(msg); event != nil {
-		row.Time = event.Time
+		row.Event = *event
 	}
-	switch {
-	case row.Sign == 0:
-		row.Refused = lost(change.MetaSign+" of 1 or -1", "debezium_to_sign")
-	case row.Version == "":
-		row.Refused = lost(change.MetaVersion, "debezium_to_sign")
-	case row.Table == "":
-		row.Refused = lost(change.MetaTable, "onec_apdex")
-	case row.Domain == "" && c.Table == "":
-		row.Refused = lost(change.MetaDomain, "onec_apdex")
-	default:
-		row.JSON, row.Refused = msg.AsBytes()
-	}
+	row.JSON, row.Err = msg.AsBytes()
+	row.Err = cmp.Or(msg.GetError(), row.Err)
 	return row
-}
-
-func (c Config) rows(batch service.MessageBatch) []writer.Row {
-	rows := make([]writer.Row, len(batch))
-	for i, msg := range batch {
-		rows[i] = c.Row(msg)
-	}
-	return rows
-}
-
-func lost(key, processor string) error {
-	return fmt.Errorf("the row has no metadata %s; %s sets it, and later steps must keep it", key, processor)
 }
 
 func text(msg *service.Message, key string) string {
@@ -83,30 +78,13 @@ func RawEvent(msg *service.Message) []byte {
 	return raw
 }
 
-// letters returns a dead letter for each refused row.
-func letters(batch service.MessageBatch, rows []writer.Row, pipeline, domain string) (letters []deadletter.Letter) {
-	for i, msg := range batch {
-		if rows[i].Refused != nil {
-			letters = append(letters, deadletter.Letter{
-				Pipeline: pipeline, Domain: cmp.Or(text(msg, change.MetaDomain), domain),
-				SourceTable: text(msg, change.MetaSourceTable), Origin: origin(msg),
-				Reason: redact.Text(rows[i].Refused.Error()), Raw: string(RawEvent(msg)),
-			})
-		}
-	}
-	return letters
-}
-
 func origin(msg *service.Message) string {
 	if topic := text(msg, "kafka_topic"); topic != "" {
 		partition, offset, _ := strings.Cut(text(msg, "kafka_position"), ":")
-		return fmt.Sprintf("topic %s, partition %s, offset %s", topic, partition, offset)
+		return host.KafkaOrigin(topic, partition, offset)
 	}
 	if path := text(msg, "path"); path != "" {
 		return "file " + path
-	}
-	if _, commit, err := change.Version(text(msg, change.MetaVersion)).Commit(); err == nil {
-		return "commit " + commit.String()
 	}
 	return ""
 }

@@ -19,6 +19,8 @@ import (
 const (
 	taskInterval    = time.Hour
 	warningInterval = 10 * time.Second
+	// bundlesInFlight is enough to fill the writer's rounds, which are what bounds memory.
+	bundlesInFlight = 96
 )
 
 func init() {
@@ -28,7 +30,11 @@ func init() {
 			if err != nil {
 				return nil, service.BatchPolicy{}, 0, err
 			}
-			return newOutput(config, res), config.batching, config.maxInFlight, nil
+			o := newOutput(config, res)
+			if o.pipeline.Bundled { // The writer does the gathering.
+				return o, service.BatchPolicy{}, bundlesInFlight, nil
+			}
+			return o, config.batching, config.maxInFlight, nil
 		})
 }
 
@@ -48,6 +54,7 @@ type output struct {
 	log                          *service.Logger
 	retryWarning, letterWarning  throttle
 	stored, deadLetters, retries *service.MetricCounter
+	sent                         *host.Tally
 }
 
 func newOutput(config Config, res *service.Resources) *output {
@@ -57,14 +64,19 @@ func newOutput(config Config, res *service.Resources) *output {
 		stored:      res.Metrics().NewCounter("apdex_stream_settled_rows_total", "domain"),
 		deadLetters: res.Metrics().NewCounter("apdex_stream_dead_letters_total", "domain"),
 		retries:     res.Metrics().NewCounter("apdex_stream_clickhouse_retries_total", "domain"),
+		sent:        host.NewTally(res, "output_sent"),
 	}
 	o.running, o.stop = context.WithCancel(context.Background())
 	domain, tables := config.destination(o.pipeline)
-	o.domain, o.writer = domain, writer.New(writer.Config{
+	writing := writer.Config{
 		ClickHouse: o.pipeline.ClickHouse, Domain: domain, Tables: tables, ReplicaMargin: config.replicaMargin,
 		Prepare:  func(ctx context.Context, db *clickhouse.DB) error { return config.prepare(ctx, db, o.pipeline) },
 		OnServer: o.pipeline.SetReplica, OnRetry: o.retrying, Log: o.log,
-	})
+	}
+	if o.pipeline.Bundled {
+		writing.Period, writing.RoundRows = config.period, config.count
+	}
+	o.domain, o.writer = domain, writer.New(writing)
 	o.pipeline.SetStore(o)
 	return o
 }
@@ -89,19 +101,39 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 	if err := o.pipeline.Err(); errors.Is(err, errStopped) {
 		return err
 	}
-	rows := o.config.rows(batch)
-	if err := o.writer.Write(ctx, rows); err != nil {
-		return o.fail(err)
+	if b := host.BundleOf(batch); b != nil {
+		rows, err := o.write(ctx, b)
+		if err == nil {
+			o.sent.Count(rows)
+		}
+		return err
 	}
-	if err := o.streaks.count(batch, rows); err != nil {
-		return o.fail(err)
+	for {
+		if _, err := o.write(ctx, bundle(batch)); !errors.Is(err, writer.ErrAltered) {
+			return err
+		}
 	}
-	failed := letters(batch, rows, o.pipeline.Name, o.domain)
-	o.stored.Incr(int64(len(rows)-len(failed)), o.domain)
-	if len(failed) == 0 {
-		return nil
+}
+
+// write returns how many rows it has stored or made letters of.
+func (o *output) write(ctx context.Context, b *host.Bundle) (rows int, _ error) {
+	d := delivery{config: o.config, pipeline: o.pipeline.Name, domain: o.domain}
+	if err := o.writer.Write(ctx, d.batch(b)); errors.Is(err, writer.ErrAltered) {
+		return 0, err
+	} else if err != nil {
+		return 0, o.fail(err)
 	}
-	return o.bury(ctx, failed)
+	if err := o.streaks.count(d.outcomes); err != nil {
+		return 0, o.fail(err)
+	}
+	if o.stored.Incr(int64(d.stored), o.domain); len(d.letters) == 0 {
+		return d.stored, nil
+	}
+	// Another batch of this round may just have reached the limit.
+	if err := o.pipeline.Err(); errors.Is(err, errStopped) {
+		return 0, err
+	}
+	return d.stored + len(d.letters), o.bury(ctx, d.letters)
 }
 
 func (o *output) bury(ctx context.Context, failed []deadletter.Letter) error {

@@ -4,11 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"sync"
-
-	"github.com/redpanda-data/benthos/v4/public/service"
-
-	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/writer"
 )
 
 // streaks counts the failures in a row of each source table, so that a healthy table cannot hide a
@@ -20,22 +15,24 @@ type streaks struct {
 	counts map[string]int
 }
 
-// count returns an error once a streak reaches the limit. A stored delete does not end a streak:
-// it needs only its key, so it passes when every insert fails.
-func (s *streaks) count(batch service.MessageBatch, rows []writer.Row) error {
+// outcome is a failure, or with no error a stored insert. A stored delete is none: it needs only its
+// key, so it passes when every insert fails.
+type outcome struct {
+	source string
+	err    error
+}
+
+// count returns an error once a streak reaches the limit.
+func (s *streaks) count(outcomes []outcome) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for i := range rows {
-		switch row := &rows[i]; {
-		case row.Refused != nil && s.limit > 0:
-			source := text(batch[i], change.MetaSourceTable)
-			if s.counts[source]++; s.counts[source] >= s.limit {
-				return fmt.Errorf("%d messages in a row from %s failed, the last with: %w; fix that and start again, "+
-					"or set %s: 0 to have them all kept as dead letters", s.limit, cmp.Or(source, "the input"), row.Refused, fieldMaxFailures)
-			}
-		case row.Sign == 1 && len(s.counts) > 0:
-			delete(s.counts, text(batch[i], change.MetaSourceTable))
+	for _, o := range outcomes {
+		if o.err == nil {
+			delete(s.counts, o.source)
 			delete(s.counts, "")
+		} else if s.counts[o.source]++; s.limit > 0 && s.counts[o.source] >= s.limit {
+			return fmt.Errorf("%d messages in a row from %s failed, the last with: %w; fix that and start again, "+
+				"or set %s: 0 to have them all kept as dead letters", s.limit, cmp.Or(o.source, "the input"), o.err, fieldMaxFailures)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package clickhousecollapse
 
 import (
 	"context"
+	"errors"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -44,10 +45,14 @@ func (w *Writer) Write(ctx context.Context, batch service.MessageBatch) ([]deadl
 	if err := w.Prepare(ctx); err != nil {
 		return nil, err
 	}
-	rows := w.rows(batch)
-	if err := w.session.Write(ctx, rows); err != nil {
-		return nil, err
-	}
 	domain, _ := w.destination(w.pipeline)
-	return letters(batch, rows, w.pipeline.Name, domain), nil
+	for {
+		d := delivery{config: w.Config, pipeline: w.pipeline.Name, domain: domain}
+		switch err := w.session.Write(ctx, d.batch(bundle(batch))); {
+		case err == nil:
+			return d.letters, nil
+		case !errors.Is(err, writer.ErrAltered):
+			return nil, err
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/debezium"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
 const (
@@ -63,6 +64,7 @@ func init() {
 
 type processor struct {
 	decoders sync.Pool
+	stage    host.Stage
 	log      *service.Logger
 
 	watch   debezium.RewindWatch
@@ -86,7 +88,7 @@ func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processo
 	if options.UpdatesWithoutBefore, err = conf.FieldBool(fieldUpdatesWithoutBefore); err != nil {
 		return nil, err
 	}
-	p := &processor{log: res.Logger(), rewound: res.Metrics().NewCounter("apdex_stream_rewound_events_total")}
+	p := &processor{stage: host.NewStage(res), log: res.Logger(), rewound: res.Metrics().NewCounter("apdex_stream_rewound_events_total")}
 	p.decoders.New = func() any { return debezium.NewDecoder(options) }
 	p.rewound.Incr(0)
 	return p, nil
@@ -96,6 +98,10 @@ var errDeleteLost = errors.New("a row was deleted, but the connector flattens ev
 	"set its delete.tombstone.handling.mode to rewrite, then run `apdex-stream verify --repair`")
 
 func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
+	if b := host.BundleOf(batch); b != nil {
+		p.stage.Wrap(b, p.step)
+		return []service.MessageBatch{batch}, nil
+	}
 	decoder := p.decoders.Get().(*debezium.Decoder)
 	defer p.decoders.Put(decoder)
 
@@ -107,7 +113,7 @@ func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) 
 			rows = append(rows, msg)
 			continue
 		}
-		raw, event, err := p.decode(decoder, msg)
+		raw, event, err := p.decodeMessage(decoder, msg)
 		if err != nil {
 			msg.SetError(err)
 			rows = append(rows, msg)
@@ -138,7 +144,7 @@ func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) 
 	return []service.MessageBatch{rows}, nil
 }
 
-func (p *processor) decode(decoder *debezium.Decoder, msg *service.Message) ([]byte, debezium.Event, error) {
+func (p *processor) decodeMessage(decoder *debezium.Decoder, msg *service.Message) ([]byte, debezium.Event, error) {
 	raw, err := msg.AsBytes()
 	if err != nil {
 		return nil, debezium.Event{}, err
@@ -146,14 +152,18 @@ func (p *processor) decode(decoder *debezium.Decoder, msg *service.Message) ([]b
 	if len(raw) == 0 && msg.HasStructured() {
 		return nil, debezium.Event{}, errors.New("the event holds a value that JSON cannot carry, such as NaN: make it a string")
 	}
+	_, fromKafka := msg.MetaGetMut("kafka_topic")
+	event, err := p.decode(decoder, raw, fromKafka)
+	return raw, event, err
+}
+
+func (p *processor) decode(decoder *debezium.Decoder, raw []byte, fromKafka bool) (debezium.Event, error) {
 	event, err := decoder.Decode(raw)
 	if err != nil {
-		return nil, event, err
+		return event, err
 	}
-	if event.Tombstone && p.dropsDeletes.Load() {
-		if _, fromKafka := msg.MetaGetMut("kafka_topic"); fromKafka || len(raw) > 1 {
-			return nil, event, errDeleteLost
-		}
+	if event.Tombstone && p.dropsDeletes.Load() && (fromKafka || len(raw) > 1) {
+		return event, errDeleteLost
 	}
 	if event.Op != 0 && p.dropsDeletes.Load() != event.DropsDeletes && !p.dropsDeletes.Swap(event.DropsDeletes) && event.DropsDeletes {
 		p.log.Warn("Events are flattened and have no __deleted field, so deletes cannot be applied: set the connector's delete.tombstone.handling.mode to rewrite")
@@ -163,7 +173,7 @@ func (p *processor) decode(decoder *debezium.Decoder, msg *service.Message) ([]b
 			p.log.Error(rewind.String())
 		}
 	}
-	return raw, event, nil
+	return event, nil
 }
 
 var signs = map[int]any{1: int64(1), -1: int64(-1)}

@@ -20,6 +20,8 @@ type Pipeline struct {
 	// Name is the file's name with no extension.
 	Name       string
 	ClickHouse clickhouse.Config
+	// Bundled has the components pass a Bundle in place of a batch of messages.
+	Bundled bool
 
 	failed context.Context
 	fail   context.CancelCauseFunc

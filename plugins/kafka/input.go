@@ -3,10 +3,8 @@ package kafka
 import (
 	"context"
 	"errors"
-	"strconv"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/apdex-stream/apdex-stream/internal/kafka"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
@@ -19,11 +17,18 @@ func init() {
 		})
 }
 
+// A batch of messages is one write, so it is as large as memory allows. Many bundles make one.
+const (
+	batchBytes  = 12 << 20
+	bundleBytes = 1 << 20
+)
+
 type input struct {
 	config      kafka.ConsumerConfig
 	allMetadata bool
 	pipeline    *host.Pipeline
 	reporter    *reporter
+	received    *host.Tally
 
 	// Benthos calls Connect, ReadBatch and Close from one goroutine.
 	started    bool
@@ -37,7 +42,10 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	if r.err != nil {
 		return nil, r.err
 	}
-	in.reporter = newReporter(in.config, res)
+	if in.config.BatchBytes = batchBytes; in.pipeline.Bundled {
+		in.config.BatchBytes = bundleBytes
+	}
+	in.reporter, in.received = newReporter(in.config, res), host.NewTally(res, "input_received")
 	in.config.OnStatus, in.config.OnGap, in.config.Warnf = in.reporter.update, in.reporter.gap, res.Logger().Warnf
 	in.config.Replica = in.pipeline.Replica
 	in.config.Recall = func(context.Context) (map[kafka.Partition]int64, error) { return nil, nil }
@@ -79,14 +87,19 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 		// Connect tells the cause.
 		return nil, nil, service.ErrNotConnected
 	}
-	return Messages(batch.Records, in.allMetadata), func(_ context.Context, err error) error {
+	ack := func(_ context.Context, err error) error {
 		if err != nil {
 			consumer.Reject(batch)
 		} else {
 			consumer.Ack(batch)
 		}
 		return nil
-	}, nil
+	}
+	if !in.pipeline.Bundled {
+		return Messages(batch.Records, in.allMetadata), ack, nil
+	}
+	in.received.Count(len(batch.Records))
+	return bundle(consumer, batch).Batch(), ack, nil
 }
 
 func (in *input) Close(ctx context.Context) error {
@@ -103,38 +116,4 @@ func (in *input) leave(ctx context.Context) {
 		in.consumer.Close(ctx)
 		in.consumer = nil
 	}
-}
-
-// Messages returns records as the input gives them to a pipeline.
-//
-// It sets only two keys by default. The processors add six, and a ninth would make Go grow each
-// message's map, which more than doubles its memory.
-func Messages(records []*kgo.Record, allMetadata bool) service.MessageBatch {
-	batch := make(service.MessageBatch, len(records))
-	// A string put in an interface is an allocation, so a run of one topic shares one.
-	var topic any
-	var position []byte
-	for i, r := range records {
-		if i == 0 || r.Topic != records[i-1].Topic {
-			topic = r.Topic
-		}
-		msg := service.NewMessage(r.Value)
-		if allMetadata {
-			for _, header := range r.Headers {
-				msg.MetaSetMut(header.Key, string(header.Value))
-			}
-			msg.MetaSetMut("kafka_partition", int64(r.Partition))
-			msg.MetaSetMut("kafka_offset", r.Offset)
-			msg.MetaSetMut("kafka_key", string(r.Key))
-			msg.MetaSetMut("kafka_timestamp_ms", r.Timestamp.UnixMilli())
-			msg.MetaSetMut("kafka_timestamp_unix", r.Timestamp.Unix())
-			msg.MetaSetMut("kafka_tombstone_message", r.Value == nil)
-		}
-		position = append(strconv.AppendInt(position[:0], int64(r.Partition), 10), ':')
-		position = strconv.AppendInt(position, r.Offset, 10)
-		msg.MetaSetMut("kafka_topic", topic)
-		msg.MetaSetMut("kafka_position", string(position))
-		batch[i] = msg
-	}
-	return batch
 }

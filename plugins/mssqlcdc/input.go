@@ -27,6 +27,7 @@ type input struct {
 	pipeline *host.Pipeline
 	source   *cdc.Source
 	res      *service.Resources
+	received *host.Tally
 
 	start sync.Once
 	ctx   context.Context
@@ -40,7 +41,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	if err != nil {
 		return nil, err
 	}
-	in := &input{config: config, pipeline: host.Of(res), res: res, ended: make(chan struct{})}
+	in := &input{config: config, pipeline: host.Of(res), res: res, received: host.NewTally(res, "input_received"), ended: make(chan struct{})}
 	if in.source, err = cdc.New(config.Config, in.pipeline.ClickHouse, downstream{in.pipeline}, res.Logger()); err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 	for {
 		select {
 		case batch := <-in.source.Batches():
-			return in.config.messages(batch), func(_ context.Context, err error) error {
+			return in.present(batch), func(_ context.Context, err error) error {
 				if err != nil {
 					batch.Reject()
 				} else {
@@ -100,6 +101,14 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 			return nil, nil, ctx.Err()
 		}
 	}
+}
+
+func (in *input) present(batch *cdc.Batch) service.MessageBatch {
+	if !in.pipeline.Bundled {
+		return in.config.messages(batch)
+	}
+	in.received.Count(len(batch.Events))
+	return bundle(batch).Batch()
 }
 
 // Close is called once the batches in flight are acknowledged, so the last checkpoint covers them.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
 // messages builds a batch anew on each delivery, since processors change messages in place.
@@ -33,6 +34,22 @@ func (c Config) messages(batch *cdc.Batch) service.MessageBatch {
 		}
 	}
 	return messages
+}
+
+// bundle refers to the events only through the batch, so that releasing that frees them. It has no
+// metadata or tombstones, which nothing on a bundle's way reads.
+func bundle(batch *cdc.Batch) *host.Bundle {
+	return &host.Bundle{
+		Size: len(batch.Events), Backlog: batch.Backlog, Release: batch.Release,
+		Rows: func(yield func(*host.Row) bool) {
+			var row host.Row
+			for i, event := range batch.Events {
+				if row = (host.Row{JSON: event, Index: i}); !yield(&row) {
+					return
+				}
+			}
+		},
+	}
 }
 
 // split returns an event's operation and its latest image.

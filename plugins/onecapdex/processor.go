@@ -40,7 +40,9 @@ func (c *Config) prepare(ctx context.Context, address clickhouse.Config) (err er
 }
 
 type processor struct {
+	mapping *onec.Mapping
 	mappers sync.Pool
+	stage   host.Stage
 	// The metadata values, boxed once.
 	domain any
 	tables []any
@@ -53,6 +55,8 @@ type processor struct {
 
 func newProcessor(config *Config, res *service.Resources) *processor {
 	p := &processor{
+		mapping: &config.Mapping,
+		stage:   host.NewStage(res),
 		domain:  config.Mapping.Domain,
 		log:     res.Logger(),
 		ignored: res.Metrics().NewCounter("apdex_stream_ignored_rows_total"),
@@ -72,6 +76,10 @@ const (
 )
 
 func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
+	if b := host.BundleOf(batch); b != nil {
+		p.stage.Wrap(b, p.step)
+		return []service.MessageBatch{batch}, nil
+	}
 	mapper := p.mappers.Get().(*onec.Mapper)
 	defer p.mappers.Put(mapper)
 
@@ -91,16 +99,12 @@ func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) 
 			table int
 		)
 		if err == nil {
-			out, table, err = mapper.Append(block, row)
+			out, table, err = p.mapRow(mapper, block, row)
 		}
 		switch {
-		case errors.Is(err, onec.ErrOtherTable):
-			p.ignore(row.Table)
-			continue
 		case err != nil:
 			msg.SetError(err)
 		case len(out) == 0:
-			p.kept.Incr(1)
 			continue
 		default:
 			msg.SetBytes(out[:len(out):len(out)])
@@ -114,6 +118,18 @@ func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) 
 		return nil, nil
 	}
 	return []service.MessageBatch{rows}, nil
+}
+
+// mapRow is Mapper.Append to an empty buffer. It counts the rows that it drops, which stay empty.
+func (p *processor) mapRow(mapper *onec.Mapper, buf []byte, row onec.Row) (out []byte, table int, err error) {
+	switch out, table, err = mapper.Append(buf, row); {
+	case errors.Is(err, onec.ErrOtherTable):
+		p.ignore(row.Table)
+		return nil, 0, nil
+	case err == nil && len(out) == 0:
+		p.kept.Incr(1)
+	}
+	return out, table, err
 }
 
 func rowOf(msg *service.Message) (row onec.Row, err error) {

@@ -53,6 +53,7 @@ func (p *pipeline) run(ctx context.Context, s *settings.Settings, log *slog.Logg
 		return err
 	}
 	shared := host.New(p.Name, s.ClickHouse)
+	shared.Bundled = p.file.Bundled()
 	shared.Attach(stream.Resources())
 
 	// The stream has a context of its own: ending that one abandons it with no drain.

@@ -1,4 +1,3 @@
-INSERT INTO {table} ({columns}, {sign})
 SELECT {columns}, if(_net > 0, 1, -1)
 FROM
 (

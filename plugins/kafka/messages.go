@@ -1,0 +1,65 @@
+package kafka
+
+import (
+	"strconv"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/apdex-stream/apdex-stream/internal/kafka"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+// Messages returns records as the input gives them to a pipeline.
+//
+// It sets only two keys by default. The processors add six, and a ninth would make Go grow each
+// message's map, which more than doubles its memory.
+func Messages(records []*kgo.Record, allMetadata bool) service.MessageBatch {
+	batch := make(service.MessageBatch, len(records))
+	// A string put in an interface is an allocation, so a run of one topic shares one.
+	var topic any
+	var position []byte
+	for i, r := range records {
+		if i == 0 || r.Topic != records[i-1].Topic {
+			topic = r.Topic
+		}
+		msg := service.NewMessage(r.Value)
+		if allMetadata {
+			for _, header := range r.Headers {
+				msg.MetaSetMut(header.Key, string(header.Value))
+			}
+			msg.MetaSetMut("kafka_partition", int64(r.Partition))
+			msg.MetaSetMut("kafka_offset", r.Offset)
+			msg.MetaSetMut("kafka_key", string(r.Key))
+			msg.MetaSetMut("kafka_timestamp_ms", r.Timestamp.UnixMilli())
+			msg.MetaSetMut("kafka_timestamp_unix", r.Timestamp.Unix())
+			msg.MetaSetMut("kafka_tombstone_message", r.Value == nil)
+		}
+		position = append(strconv.AppendInt(position[:0], int64(r.Partition), 10), ':')
+		position = strconv.AppendInt(position, r.Offset, 10)
+		msg.MetaSetMut("kafka_topic", topic)
+		msg.MetaSetMut("kafka_position", string(position))
+		batch[i] = msg
+	}
+	return batch
+}
+
+// bundle refers to the records only through the batch, so that releasing that frees them.
+func bundle(consumer *kafka.Consumer, batch *kafka.Batch) *host.Bundle {
+	return &host.Bundle{
+		Size: len(batch.Records), Backlog: batch.Backlog,
+		Release: func() { consumer.Release(batch) },
+		Origin: func(i int) string {
+			r := batch.Records[i]
+			return host.KafkaOrigin(r.Topic, int64(r.Partition), r.Offset)
+		},
+		Rows: func(yield func(*host.Row) bool) {
+			var row host.Row
+			for i, r := range batch.Records {
+				if row = (host.Row{JSON: r.Value, Index: i, Topic: r.Topic}); !yield(&row) {
+					return
+				}
+			}
+		},
+	}
+}

@@ -1,0 +1,27 @@
+package onecapdex
+
+import (
+	"github.com/apdex-stream/apdex-stream/internal/onec"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+// step does for the rows of a bundle what ProcessBatch does for messages.
+func (p *processor) step() (host.Step, func()) {
+	mapper := p.mappers.Get().(*onec.Mapper)
+	var buf []byte
+	return func(row *host.Row, yield func(*host.Row) bool) bool {
+		out, table, err := p.mapRow(mapper, buf[:0], onec.Row{
+			Table: row.SourceTable, JSON: row.JSON, Cancel: row.Sign == -1, Delete: row.Event.Op == 'd', Time: row.Event.Time,
+		})
+		switch {
+		case err != nil:
+			row.Err = err
+		case len(out) == 0:
+			return true
+		default:
+			buf = out
+			row.JSON, row.Domain, row.Table = out, p.mapping.Domain, p.mapping.Tables[table].Name
+		}
+		return yield(row)
+	}, func() { p.mappers.Put(mapper) }
+}
