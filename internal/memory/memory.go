@@ -15,7 +15,7 @@ import (
 
 const (
 	// budget leaves room under 200 MB for the program's own code, which Go does not count.
-	budget = 144 << 20
+	budget = 120 << 20
 	// overhead is what the runtime holds beside the heap: stacks and its own tables.
 	overhead = 16 << 20
 	// growth is how far, in percent, a small heap grows between collections.

@@ -32,6 +32,13 @@ func (f *Fields) NextKey() bool {
 	if f.err != nil || f.done {
 		return false
 	}
+	// Nearly every name follows a comma at once, has no escape, and is followed by its colon.
+	if rest := f.data[f.at:]; f.started && len(rest) > 2 && rest[0] == ',' && rest[1] == '"' {
+		if end := plainUntil(rest, 2); end+1 < len(rest) && rest[end] == '"' && rest[end+1] == ':' {
+			f.key, f.at = rest[2:end], f.at+end+2
+			return true
+		}
+	}
 	if f.peek() == '}' {
 		f.at++
 		f.done = true
@@ -61,12 +68,22 @@ func (f *Fields) NextKey() bool {
 
 // ReadValue consumes the current member's value. It returns nil when that is not valid JSON.
 func (f *Fields) ReadValue() Value {
-	f.peek()
-	start := f.at
-	f.value = nil
-	if f.skipValue(f.depth) {
-		f.value = f.data[start:f.at:f.at]
+	first := f.peek()
+	start, end := f.at, 0
+	switch {
+	case first == '"':
+		end = stringEnd(f.data, start)
+	case first-'1' <= 8:
+		end = integerEnd(f.data, start)
 	}
+	if end == 0 {
+		if !f.skipValue(f.depth) {
+			f.value = nil
+			return nil
+		}
+		end = f.at
+	}
+	f.at, f.value = end, f.data[start:end:end]
 	return f.value
 }
 

@@ -16,6 +16,9 @@ var (
 // Scaled reads decimal text, with or without an exponent, as a whole count of 10^-scale.
 // It never rounds: "0.054" at scale 3 is 54, and "0.0545" is ErrInexact.
 func Scaled(text []byte, scale int) (int64, error) {
+	if n, ok := small(text); ok && scale == 0 {
+		return n, nil
+	}
 	negative := len(text) > 0 && text[0] == '-'
 	if negative {
 		text = text[1:]
@@ -74,4 +77,18 @@ func Scaled(text []byte, scale int) (int64, error) {
 		return -int64(n), nil
 	}
 	return int64(n), nil
+}
+
+// small reads text that is only digits, and too few of them to overflow.
+func small(text []byte) (n int64, ok bool) {
+	if len(text) == 0 || len(text) > 18 {
+		return 0, false
+	}
+	for _, c := range text {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	return n, true
 }

@@ -1,9 +1,7 @@
 package rawjson
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/bits"
 )
 
 // MaxDepth is the deepest nesting accepted. Debezium's deepest message, a schema, has about 10 levels.
@@ -115,10 +113,7 @@ func (s *scanner) accept(a, b byte) bool {
 }
 
 func (s *scanner) skipDigits(wanted string) bool {
-	i := s.at
-	for i < len(s.data) && s.data[i]-'0' <= 9 {
-		i++
-	}
+	i := digitsUntil(s.data, s.at)
 	if i == s.at {
 		return s.fail(wanted)
 	}
@@ -144,7 +139,7 @@ func (s *scanner) skipNumber() bool {
 func (s *scanner) skipString() (escaped, ok bool) {
 	data, i := s.data, s.at+1
 	for {
-		i += plainPrefix(data[i:])
+		i = plainUntil(data, i)
 		if i < len(data) && data[i] == '"' {
 			s.at = i + 1
 			return escaped, true
@@ -163,22 +158,4 @@ func (s *scanner) skipString() (escaped, ok bool) {
 			i += 6
 		}
 	}
-}
-
-// plainPrefix counts the leading bytes that are not a quote, a backslash or a control character.
-// It tests eight at a time: the lowest byte flagged by these borrows is always a true match.
-func plainPrefix(b []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	i := 0
-	for ; i+8 <= len(b); i += 8 {
-		w := binary.LittleEndian.Uint64(b[i:])
-		found := ((w ^ '"'*ones - ones) | (w ^ '\\'*ones - ones) | (w - ' '*ones)) &^ w & highs
-		if found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
-	}
-	for i < len(b) && b[i] >= ' ' && b[i] != '"' && b[i] != '\\' {
-		i++
-	}
-	return i
 }
