@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
+
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/deadletter"
@@ -27,11 +29,14 @@ func (d *delivery) batch(b *host.Bundle) writer.Batch {
 	rows := func(yield func(*writer.Row) bool) {
 		var out writer.Row
 		for row := range b.Rows {
+			if row.Message != nil {
+				*row = rowOf(row.Message)
+			}
 			if out = d.config.destine(row); out.Refused == nil && !yield(&out) {
 				return
 			}
 			if out.Refused != nil {
-				d.refuse(b, row, out.Refused)
+				d.refuse(b.MessageOf(row), out.Refused)
 				continue
 			}
 			d.stored++
@@ -43,22 +48,12 @@ func (d *delivery) batch(b *host.Bundle) writer.Batch {
 	return writer.Batch{Rows: rows, Size: b.Size, Backlog: b.Backlog, Taken: b.Release}
 }
 
-func (d *delivery) refuse(b *host.Bundle, row *host.Row, reason error) {
-	var origin string
-	if b.Origin != nil {
-		origin = b.Origin(row.Index)
-	}
-	if _, commit, err := row.Version.Commit(); origin == "" && err == nil {
-		origin = "commit " + commit.String()
-	}
-	raw := row.Event.Raw
-	if raw == nil {
-		raw = row.JSON
-	}
-	d.outcomes = append(d.outcomes, outcome{row.SourceTable, reason})
+func (d *delivery) refuse(msg *service.Message, reason error) {
+	source := text(msg, change.MetaSourceTable)
+	d.outcomes = append(d.outcomes, outcome{source, reason})
 	d.letters = append(d.letters, deadletter.Letter{
-		Pipeline: d.pipeline, Domain: cmp.Or(row.Domain, d.domain), SourceTable: row.SourceTable,
-		Origin: origin, Reason: redact.Text(reason.Error()), Raw: string(raw),
+		Pipeline: d.pipeline, Domain: cmp.Or(text(msg, change.MetaDomain), d.domain), SourceTable: source,
+		Origin: origin(msg), Reason: redact.Text(reason.Error()), Raw: string(RawEvent(msg)),
 	})
 }
 

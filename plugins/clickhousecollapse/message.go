@@ -3,6 +3,7 @@ package clickhousecollapse
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -21,13 +22,11 @@ func (c Config) Row(msg *service.Message) writer.Row {
 // bundle presents ordinary messages as a bundle, which may be read any number of times.
 func bundle(batch service.MessageBatch) *host.Bundle {
 	return &host.Bundle{
-		Size:   len(batch),
-		Origin: func(i int) string { return origin(batch[i]) },
+		Size: len(batch),
 		Rows: func(yield func(*host.Row) bool) {
 			var row host.Row
-			for i, msg := range batch {
-				row = rowOf(msg)
-				if row.Index = i; !yield(&row) {
+			for _, msg := range batch {
+				if row.Message = msg; !yield(&row) {
 					return
 				}
 			}
@@ -37,6 +36,7 @@ func bundle(batch service.MessageBatch) *host.Bundle {
 
 func rowOf(msg *service.Message) host.Row {
 	row := host.Row{
+		Message:     msg,
 		Version:     change.Version(text(msg, change.MetaVersion)),
 		SourceTable: text(msg, change.MetaSourceTable), Domain: text(msg, change.MetaDomain), Table: text(msg, change.MetaTable),
 	}
@@ -81,10 +81,13 @@ func RawEvent(msg *service.Message) []byte {
 func origin(msg *service.Message) string {
 	if topic := text(msg, "kafka_topic"); topic != "" {
 		partition, offset, _ := strings.Cut(text(msg, "kafka_position"), ":")
-		return host.KafkaOrigin(topic, partition, offset)
+		return fmt.Sprintf("topic %s, partition %s, offset %s", topic, partition, offset)
 	}
 	if path := text(msg, "path"); path != "" {
 		return "file " + path
+	}
+	if _, commit, err := change.Version(text(msg, change.MetaVersion)).Commit(); err == nil {
+		return "commit " + commit.String()
 	}
 	return ""
 }

@@ -10,7 +10,7 @@ import (
 func (p *processor) step() (host.Step, func()) {
 	decoder := p.decoders.Get().(*debezium.Decoder)
 	return func(row *host.Row, yield func(*host.Row) bool) bool {
-		event, err := p.decode(decoder, row.JSON, row.Topic != "")
+		event, err := p.decode(decoder, row.JSON, row.FromKafka)
 		if err != nil {
 			row.Err = err
 			return yield(row)

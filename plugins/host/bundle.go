@@ -1,9 +1,7 @@
 package host
 
 import (
-	"fmt"
 	"iter"
-	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -23,25 +21,22 @@ type Bundle struct {
 	Size int
 	// Backlog says that the input has more to read at once.
 	Backlog bool
-	// Origin names the place of an event in the source, or is nil.
-	Origin func(index int) string
+	// Message returns an event as the input would send it alone, for the rare row that needs one.
+	Message func(index int) *service.Message
 	// Release lets the input drop the events and read on. If the bundle is rejected after that, the
 	// input reads them from the source again.
 	Release func()
-}
-
-// KafkaOrigin is the Origin of a Kafka record.
-func KafkaOrigin[N string | int64](topic string, partition, offset N) string {
-	return fmt.Sprintf("topic %s, partition %v, offset %v", topic, partition, offset)
 }
 
 // Row holds what a message and its metadata would.
 type Row struct {
 	JSON []byte
 	Err  error
-	// Index is the event's place in the bundle, and Topic its Kafka topic, if any.
-	Index int
-	Topic string
+	// Index is the event's place in the bundle.
+	Index     int
+	FromKafka bool
+	// Message is what a Bloblang step has made of the row. The other fields are then out of date.
+	Message *service.Message
 
 	Event                      change.Event
 	Sign                       int
@@ -68,60 +63,25 @@ func BundleOf(batch service.MessageBatch) *Bundle {
 	return b
 }
 
-// Tally makes one of Benthos's own counters count a bundle's rows, where Benthos counts one message.
-type Tally struct {
-	counter *service.MetricCounter
-
-	mu sync.Mutex
-	// excess is how far empty bundles have put the counter ahead. Later rows make up for it.
-	excess int64
-}
-
-// NewTally returns the tally of a component's counter, such as input_received.
-func NewTally(res *service.Resources, name string) *Tally {
-	return &Tally{counter: res.Metrics().NewCounter(name)}
-}
-
-// Count records a bundle of n rows.
-func (t *Tally) Count(n int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.excess += 1 - int64(n); t.excess < 0 {
-		t.counter.Incr(-t.excess)
-		t.excess = 0
+// MessageOf returns the message that a row would be in a pipeline with no bundles.
+func (b *Bundle) MessageOf(row *Row) *service.Message {
+	if row.Message != nil {
+		return row.Message
 	}
-}
-
-// Stage is a processor's way of working on bundles.
-type Stage struct{ received, sent *Tally }
-
-// NewStage returns the stage of the processor that is being built on res.
-func NewStage(res *service.Resources) Stage {
-	return Stage{NewTally(res, "processor_received"), NewTally(res, "processor_sent")}
-}
-
-// Step turns a row into any number of rows, and returns false once yield has.
-type Step func(row *Row, yield func(*Row) bool) bool
-
-// Wrap has a step applied to b's rows as they are read. A failed row passes it by. The step comes
-// from start, with the function that is called after the last row.
-func (s Stage) Wrap(b *Bundle, start func() (Step, func())) {
-	rows := b.Rows
-	b.Rows = func(yield func(*Row) bool) {
-		step, end := start()
-		defer end()
-		var received, sent int
-		counted := func(row *Row) bool {
-			sent++
-			return yield(row)
-		}
-		rows(func(row *Row) bool {
-			if received++; row.Err != nil {
-				return counted(row)
-			}
-			return step(row, counted)
-		})
-		s.received.Count(received)
-		s.sent.Count(sent)
+	msg := b.Message(row.Index)
+	msg.SetBytes(row.JSON)
+	if row.Err != nil {
+		msg.SetError(row.Err)
 	}
+	if row.Sign != 0 {
+		msg.MetaSetMut(change.MetaEvent, new(row.Event))
+		msg.MetaSetMut(change.MetaSourceTable, row.SourceTable)
+		msg.MetaSetMut(change.MetaSign, int64(row.Sign))
+		msg.MetaSetMut(change.MetaVersion, string(row.Version))
+	}
+	if row.Table != "" {
+		msg.MetaSetMut(change.MetaDomain, row.Domain)
+		msg.MetaSetMut(change.MetaTable, row.Table)
+	}
+	return msg
 }

@@ -19,7 +19,7 @@ func init() {
 
 // A batch of messages is one write, so it is as large as memory allows. Many bundles make one.
 const (
-	batchBytes  = 12 << 20
+	batchBytes  = 6 << 20
 	bundleBytes = 1 << 20
 )
 
@@ -99,7 +99,7 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 		return Messages(batch.Records, in.allMetadata), ack, nil
 	}
 	in.received.Count(len(batch.Records))
-	return bundle(consumer, batch).Batch(), ack, nil
+	return bundle(consumer, batch, in.allMetadata).Batch(), ack, nil
 }
 
 func (in *input) Close(ctx context.Context) error {

@@ -45,18 +45,15 @@ func Messages(records []*kgo.Record, allMetadata bool) service.MessageBatch {
 }
 
 // bundle refers to the records only through the batch, so that releasing that frees them.
-func bundle(consumer *kafka.Consumer, batch *kafka.Batch) *host.Bundle {
+func bundle(consumer *kafka.Consumer, batch *kafka.Batch, allMetadata bool) *host.Bundle {
 	return &host.Bundle{
 		Size: len(batch.Records), Backlog: batch.Backlog,
 		Release: func() { consumer.Release(batch) },
-		Origin: func(i int) string {
-			r := batch.Records[i]
-			return host.KafkaOrigin(r.Topic, int64(r.Partition), r.Offset)
-		},
+		Message: func(i int) *service.Message { return Messages(batch.Records[i:i+1], allMetadata)[0] },
 		Rows: func(yield func(*host.Row) bool) {
 			var row host.Row
 			for i, r := range batch.Records {
-				if row = (host.Row{JSON: r.Value, Index: i, Topic: r.Topic}); !yield(&row) {
+				if row = (host.Row{JSON: r.Value, Index: i, FromKafka: true}); !yield(&row) {
 					return
 				}
 			}

@@ -108,7 +108,7 @@ func (in *input) present(batch *cdc.Batch) service.MessageBatch {
 		return in.config.messages(batch)
 	}
 	in.received.Count(len(batch.Events))
-	return bundle(batch).Batch()
+	return in.config.bundle(batch).Batch()
 }
 
 // Close is called once the batches in flight are acknowledged, so the last checkpoint covers them.

@@ -14,20 +14,11 @@ import (
 func (c Config) messages(batch *cdc.Batch) service.MessageBatch {
 	messages := make(service.MessageBatch, 0, len(batch.Events))
 	for _, event := range batch.Events {
-		message := service.NewMessage(event)
-		messages = append(messages, message)
-		if !c.Metadata && !c.Tombstones {
+		message := c.message(batch, event)
+		if messages = append(messages, message); !c.Tombstones {
 			continue
 		}
-		op, row := split(event)
-		if c.Metadata {
-			message.MetaSetMut("database", batch.Database)
-			message.MetaSetMut("schema", batch.Table.Schema)
-			message.MetaSetMut("table", batch.Table.Table)
-			message.MetaSetMut("op", op)
-			message.MetaSetMut("key", keyOf(row, batch.Key))
-		}
-		if c.Tombstones && op == "d" {
+		if op, _ := split(event); op == "d" {
 			tombstone := message.Copy()
 			tombstone.SetBytes(nil)
 			messages = append(messages, tombstone)
@@ -36,11 +27,25 @@ func (c Config) messages(batch *cdc.Batch) service.MessageBatch {
 	return messages
 }
 
+func (c Config) message(batch *cdc.Batch, event []byte) *service.Message {
+	message := service.NewMessage(event)
+	if c.Metadata {
+		op, row := split(event)
+		message.MetaSetMut("database", batch.Database)
+		message.MetaSetMut("schema", batch.Table.Schema)
+		message.MetaSetMut("table", batch.Table.Table)
+		message.MetaSetMut("op", op)
+		message.MetaSetMut("key", keyOf(row, batch.Key))
+	}
+	return message
+}
+
 // bundle refers to the events only through the batch, so that releasing that frees them. It has no
-// metadata or tombstones, which nothing on a bundle's way reads.
-func bundle(batch *cdc.Batch) *host.Bundle {
+// tombstones, which debezium_to_sign would drop.
+func (c Config) bundle(batch *cdc.Batch) *host.Bundle {
 	return &host.Bundle{
 		Size: len(batch.Events), Backlog: batch.Backlog, Release: batch.Release,
+		Message: func(i int) *service.Message { return c.message(batch, batch.Events[i]) },
 		Rows: func(yield func(*host.Row) bool) {
 			var row host.Row
 			for i, event := range batch.Events {

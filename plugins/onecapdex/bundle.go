@@ -10,6 +10,9 @@ func (p *processor) step() (host.Step, func()) {
 	mapper := p.mappers.Get().(*onec.Mapper)
 	var buf []byte
 	return func(row *host.Row, yield func(*host.Row) bool) bool {
+		if row.Err != nil {
+			return yield(row)
+		}
 		out, table, err := p.mapRow(mapper, buf[:0], onec.Row{
 			Table: row.SourceTable, JSON: row.JSON, Cancel: row.Sign == -1, Delete: row.Event.Op == 'd', Time: row.Event.Time,
 		})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
+	"github.com/apdex-stream/apdex-stream/plugins/bundledbloblang"
 )
 
 // Bundled reports whether every component that a message would meet knows a host.Bundle.
@@ -11,6 +12,9 @@ func (f *File) Bundled() bool {
 	var way []string
 	for _, n := range f.processorNodes() {
 		way = append(way, componentOf(n).Name)
+	}
+	for len(way) > 0 && bundledbloblang.Replaces(way[len(way)-1]) {
+		way = way[:len(way)-1]
 	}
 	if !slices.Equal(way, []string{"debezium_to_sign"}) && !slices.Equal(way, []string{"debezium_to_sign", "onec_apdex"}) {
 		return false
@@ -21,5 +25,11 @@ func (f *File) Bundled() bool {
 			return false
 		}
 	}
-	return (input.Name == "kafka" || input.Name == "mssql_cdc") && output.Name == "clickhouse_collapse" && yamlfile.Get(f.Root, "buffer") == nil
+	// A buffer or a resource would bring components of its own.
+	for key := range yamlfile.Pairs(f.Root) {
+		if !slices.Contains([]string{"input", "pipeline", "output"}, key.Value) {
+			return false
+		}
+	}
+	return (input.Name == "kafka" || input.Name == "mssql_cdc") && output.Name == "clickhouse_collapse"
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/runstate"
 	"github.com/apdex-stream/apdex-stream/internal/settings"
 	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
+	"github.com/apdex-stream/apdex-stream/plugins/bundledbloblang"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/plugins/prometheus"
@@ -101,6 +102,11 @@ func (p *pipeline) build(s *settings.Settings, log *slog.Logger) (*service.Strea
 	env := service.NewEnvironment()
 	if err := p.metrics.Install(env); err != nil {
 		return nil, err
+	}
+	if p.file.Bundled() {
+		if err := bundledbloblang.Install(env); err != nil {
+			return nil, err
+		}
 	}
 	builder, err := p.file.Builder(env)
 	if err != nil {

@@ -11,6 +11,9 @@ const bloblangStep = `    - mutation: 'root.user = if this.session % 2 == 0 { th
 
 output:`
 
+// otherStep is any processor but Bloblang, which makes a pipeline carry a message for each row.
+const otherStep = "    - noop: {}\n\noutput:"
+
 func kafkaScenario(ctx context.Context, l *lab) error {
 	b, err := l.startBroker(ctx)
 	if err != nil {
@@ -26,6 +29,7 @@ func kafkaScenario(ctx context.Context, l *lab) error {
 		l.classic("classic, plain", t, "classic_plain.sql"),
 		l.classic("classic, tuned", t, "classic_tuned.sql"),
 		l.oursFromKafka("apdex-stream with a Bloblang step", t, 1, "\noutput:", bloblangStep),
+		l.oursFromKafka("apdex-stream with another processor", t, 1, "\noutput:", otherStep),
 	)
 	if err != nil {
 		return err
