@@ -21,8 +21,7 @@ type box struct {
 }
 
 // bounds returns a condition on the key's times that all fresh rows, or all others, meet. It changes
-// no result: it lets the server skip parts, and reject a neighbouring row by one integer instead of
-// hashing its whole key. One range would span all history when live rows come with old deletes.
+// no result: it lets the server skip parts and granules. One range would span all history when live rows come with old deletes.
 func (t *Table) bounds(runs []*run, fresh bool) string {
 	if len(t.clocks) == 0 {
 		return "1"
@@ -38,6 +37,17 @@ func (t *Table) bounds(runs []*run, fresh bool) string {
 		ranges = append(ranges, strings.Join(limits, " AND "))
 	}
 	return "(" + strings.Join(ranges, " OR ") + ")"
+}
+
+// sieve returns a condition that the rows of a query meet, and few of their neighbours in a granule.
+// It rejects those by one integer, where the whole key would have to be hashed. The identity keeps
+// its set out of the index's analysis, which would sort it.
+func (t *Table) sieve(query string) string {
+	if len(t.clocks) == 0 {
+		return "1"
+	}
+	finest := slices.MaxFunc(t.clocks, func(a, b int) int { return t.columns[a].Clock.CompareDetail(t.columns[b].Clock) })
+	return fmt.Sprintf("identity(%s) IN (SELECT %[1]s FROM (%s))", clickhouse.Quote(t.columns[finest].Name), query)
 }
 
 func (t *Table) boxesByDay(runs []*run, fresh bool) []*box {

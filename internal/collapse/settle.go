@@ -96,7 +96,8 @@ func (t *Table) selection(runs []*run) (condition string, tables []*ext.Table, _
 	if selects == nil {
 		return "", tables, nil
 	}
-	return t.render("selected", vars{"bounds": t.bounds(runs, false), "keys": strings.Join(selects, " UNION ALL ")}), tables, nil
+	keys := strings.Join(selects, " UNION ALL ")
+	return t.render("selected", vars{"bounds": t.bounds(runs, false), "sieve": t.sieve(keys), "keys": keys}), tables, nil
 }
 
 // insert adds a query's rows to the table, under the domain's lock. The lock is the query id: the server refuses an

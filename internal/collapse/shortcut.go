@@ -39,12 +39,7 @@ func (t *Table) settleFresh(ctx context.Context, domain string, runs []*run) (do
 	if err != nil {
 		return false, err
 	}
-	// The bounds stand in for the key from its first time on, which spares a set of all the keys.
-	nearby := t.bounds(marked, true)
-	if prefix := strings.Join(t.key[:t.beforeClock], ", "); prefix != "" {
-		nearby += " AND (" + prefix + ") IN (SELECT " + prefix + " FROM (" + r.query(t, keyColumn, true) + "))"
-	}
-	query := t.render("fresh", vars{"rows": r.query(t, anyColumn, true), "nearby": nearby, "oldest": clickhouse.Literal(string(oldest(runs)))})
+	query := t.render("fresh", vars{"rows": r.query(t, anyColumn, true), "nearby": t.nearby(marked, r), "oldest": clickhouse.Literal(string(oldest(runs)))})
 	if others != "" {
 		query += "UNION ALL (" + t.difference(others, oldest(runs)) + ")"
 	}
@@ -55,6 +50,19 @@ func (t *Table) settleFresh(ctx context.Context, domain string, runs []*run) (do
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// nearby returns a condition that r's fresh keys meet, and few others. The key's first time stands in
+// for all of the key from there on, which spares a set of the whole keys.
+func (t *Table) nearby(runs []*run, r *run) string {
+	keys, starts := r.query(t, keyColumn, true), "1"
+	if prefix := strings.Join(t.key[:t.beforeClock], ", "); prefix != "" {
+		starts = "(" + prefix + ") IN (SELECT " + prefix + " FROM (" + keys + "))"
+	}
+	if len(t.clocks) == 0 {
+		return starts
+	}
+	return "indexHint(" + t.bounds(runs, true) + " AND " + starts + ") AND " + t.sieve(keys)
 }
 
 // markFresh returns the runs with the fresh rows of one of them marked. Equal keys have equal

@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -142,13 +143,18 @@ func (c *Clock) Ticks(column Column, row int) int64 {
 	return int64(binary.LittleEndian.Uint32(raw))
 }
 
-// Day returns the number of the UTC day, give or take one before 1970.
-func (c *Clock) Day(ticks int64) int64 {
+// CompareDetail orders clocks from those that count days to those with the shortest tick.
+func (c *Clock) CompareDetail(other *Clock) int { return cmp.Compare(c.perDay(), other.perDay()) }
+
+func (c *Clock) perDay() int64 {
 	if c.days {
-		return ticks
+		return 1
 	}
-	return ticks / c.perSecond / secondsPerDay
+	return c.perSecond * secondsPerDay
 }
+
+// Day returns the number of the UTC day, give or take one before 1970.
+func (c *Clock) Day(ticks int64) int64 { return ticks / c.perDay() }
 
 // Literal returns a value as an SQL expression that does not depend on any time zone.
 func (c *Clock) Literal(ticks int64) string {
