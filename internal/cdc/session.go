@@ -50,7 +50,7 @@ func (s *session) run(outer context.Context) error {
 	s.workers.Wait()
 
 	cause := context.Cause(ctx)
-	if errors.Is(cause, errReplicaChanged) || errors.Is(cause, errRejected) || errors.Is(cause, checkpoint.ErrReplaced) {
+	if errors.Is(cause, errReplicaChanged) || errors.Is(cause, checkpoint.ErrReplaced) {
 		return cause
 	}
 	waiting, cancel := context.WithTimeout(outer, farewell)
@@ -58,7 +58,9 @@ func (s *session) run(outer context.Context) error {
 	_ = s.drain(waiting) // what stays unacknowledged is read again
 	last, cancel := context.WithTimeout(context.WithoutCancel(outer), farewell)
 	defer cancel()
-	s.record.Holder = ""
+	if !errors.Is(cause, errRejected) { // The next session follows at once.
+		s.record.Holder = ""
+	}
 	if err := s.save(last, true); err != nil {
 		s.log.Warnf("the last checkpoint was not saved, so the next start repeats some changes: %v", err)
 	}

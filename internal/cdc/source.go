@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxHeld bounds memory: one batch being stored, one being transformed and one being read.
+	// maxHeld bounds memory: one batch being read, and two whose events the pipeline still needs.
 	maxHeld = 3
 	// maxUnanswered is never reached: a pipeline takes far fewer batches at a time.
 	maxUnanswered = 1 << 30

@@ -127,7 +127,7 @@ func TestWideRowsEndABatchEarly(t *testing.T) {
 	r := newRig(t)
 	r.src.Exec(`CREATE TABLE dbo.files (id int NOT NULL PRIMARY KEY, body varbinary(max))`)
 	r.src.EnableCDC("dbo.files")
-	for id := range 200 {
+	for id := range 100 {
 		r.src.Exec(`INSERT INTO dbo.files VALUES (@p1, @p2)`, id, make([]byte, 60_000))
 	}
 	r.src.WaitCaptured()
@@ -136,9 +136,8 @@ func TestWideRowsEndABatchEarly(t *testing.T) {
 		r.config.CheckpointKey = fmt.Sprint(r.config.Snapshot)
 		p := r.startManual()
 		first, second := p.next(), p.next()
-		assert.Len(t, first.Events, 105, "each is 80 KB as JSON, and a batch ends at 8 MiB")
-		assert.Len(t, second.Events, 95)
-		assert.Equal(t, "105", string(decode(t, second.Events[0]).After["id"]))
+		assert.Equal(t, []int{53, 47}, []int{len(first.Events), len(second.Events)}, "each is 80 KB as JSON, and a batch ends at 4 MiB")
+		assert.Equal(t, "53", string(decode(t, second.Events[0]).After["id"]))
 	}
 }
 

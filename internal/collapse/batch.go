@@ -68,6 +68,12 @@ func (t *Table) NewBatch() *Batch {
 // Expect says about how many rows will be added, before the first is.
 func (b *Batch) Expect(rows int) { b.expected = rows }
 
+// Detach drops the batch's references into the last row's JSON, which would keep its whole buffer.
+func (b *Batch) Detach() {
+	clear(b.values)
+	b.fields = rawjson.Fields{}
+}
+
 // Bytes is about how much memory the batch holds.
 func (b *Batch) Bytes() (n int) {
 	for _, k := range b.blocks {

@@ -49,6 +49,9 @@ func TestAnyDeliveryOfAnyHistoryLeavesExactlyItsLiveRows(t *testing.T) {
 			dsn := []func(testing.TB) string{chtest.DSN, chtest.HTTPDSN}[seed%2](t)
 			f := create(t, dsn, "(at DateTime64(0, 'UTC'), id Int64, v UInt8, sign Int8) ENGINE = CollapsingMergeTree(sign) "+
 				"PARTITION BY toYear(at) ORDER BY (toDate(at), id, at)")
+			if seed%3 != 0 { // as if batches were large
+				f.shortcut.least = 1
+			}
 			changes, alive := history(random)
 
 			var queue [][]Row
@@ -67,8 +70,10 @@ func TestAnyDeliveryOfAnyHistoryLeavesExactlyItsLiveRows(t *testing.T) {
 			}
 			for len(queue) > 0 {
 				i := random.IntN(min(len(queue), 1+seed%3*4))
-				b := f.batch(queue[i]...)
-				require.NoError(t, f.Log(t.Context(), b))
+				cut := random.IntN(len(queue[i]))
+				round := []*Batch{f.batch(queue[i][:cut]...), f.batch(queue[i][cut:]...)}
+				f.shortcut.record(false)
+				require.NoError(t, f.Log(t.Context(), round...))
 				switch random.IntN(8) {
 				case 0:
 					continue // stopped between the steps, so not acknowledged
@@ -79,7 +84,7 @@ func TestAnyDeliveryOfAnyHistoryLeavesExactlyItsLiveRows(t *testing.T) {
 				case 3:
 					f.exec("SYSTEM STOP MERGES t")
 				}
-				require.NoError(t, f.Settle(t.Context(), "", b))
+				require.NoError(t, f.Settle(t.Context(), "", round...))
 				queue = slices.Delete(queue, i, i+1)
 				require.Empty(t, f.rows("SELECT id FROM t GROUP BY id HAVING sum(sign) NOT IN (0, 1)"))
 			}

@@ -219,26 +219,3 @@ func TestNamesStayNamesAndTheKeyMayBeAnExpression(t *testing.T) {
 		require.Equal(t, []string{"('key',4)"}, rowsOf(t, db, "SELECT "+quoted+", twice FROM "+clickhouse.Quote(name)+" FINAL"))
 	}
 }
-
-func TestTheShortcutTakesOnlyDistinctKeysThatAreNew(t *testing.T) {
-	onBothProtocols(t, "", timed, func(f fixture) {
-		const when = "2026-01-01 10:00:00"
-		f.write(at(1, 1, when, 1), at(-1, 9, when, 2))
-		for name, c := range map[string]struct {
-			id   int
-			want bool
-		}{"stored": {1, false}, "deleted later": {2, false}, "twice in the batch": {3, false}, "new": {4, true}} {
-			f.shortcut.record(false)
-			other := c.id * 10
-			if c.id == 3 {
-				other = 3
-			}
-			b := f.batch(at(1, 2, when, other), at(1, 3, when, c.id))
-			require.NoError(f, f.Log(f.Context(), b))
-			done, err := f.settleFresh(f.Context(), "", runsOf(b))
-			require.NoError(f, err)
-			require.Equal(f, c.want, done, name)
-		}
-		require.Equal(f, []string{"(1)", "(4)", "(40)"}, f.rows("SELECT id FROM t ORDER BY id"))
-	})
-}

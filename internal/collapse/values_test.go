@@ -72,8 +72,9 @@ func TestValuesAreStoredExactlyOrRefusedByName(t *testing.T) {
 	}
 	const rows = 6
 	onBothProtocols(t, "", definition, func(f fixture) {
-		inserts, deletes := f.NewBatch(), f.NewBatch()
+		halves, deletes := []*Batch{f.NewBatch(), f.NewBatch()}, f.NewBatch()
 		for n := range rows {
+			inserts := halves[n%2]
 			require.NoError(f, inserts.Add(row(1, 1, n, -1, "")))
 			require.NoError(f, deletes.Add(del(2, n)))
 			for i, c := range valueCases {
@@ -83,7 +84,8 @@ func TestValuesAreStoredExactlyOrRefusedByName(t *testing.T) {
 				}
 			}
 		}
-		require.NoError(f, f.Write(f.Context(), "", inserts))
+		require.NoError(f, f.Log(f.Context(), halves...))
+		require.NoError(f, f.Settle(f.Context(), "", halves...))
 
 		var printed [][]string
 		require.NoError(f, f.db.QueryRow(f.Context(), `SELECT groupArray(row) FROM (SELECT [COLUMNS('^c') APPLY (x -> ifNull(toString(x), 'NULL'))] AS row

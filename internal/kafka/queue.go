@@ -16,7 +16,7 @@ const backlogRecords = 1000
 var errRejected = fmt.Errorf("records that were not stored are read again: %w", ErrRestart)
 
 // Batch is the records that are acknowledged together. Their bytes must not be modified: a
-// rejected batch is delivered again as it is.
+// batch that is rejected before its release is delivered again as it is.
 type Batch struct {
 	Records []*kgo.Record
 	// Backlog says that many more records were waiting when these were fetched.

@@ -81,5 +81,8 @@ func encode(ctx context.Context, b Batch, open opener) (parts []*part, _ error) 
 		p.batch = t.NewBatch()
 		row.Refused = p.batch.Add(row.Row)
 	}
+	for _, p := range parts {
+		p.batch.Detach()
+	}
 	return slices.DeleteFunc(parts, func(p *part) bool { return p.batch.Len() == 0 }), nil
 }

@@ -13,14 +13,17 @@ import (
 const (
 	// roundBytes is about 60,000 measurements: enough for a statement's planning not to count.
 	roundBytes = 10 << 20
+	spareBytes = 4 * roundBytes
+	ownBytes   = 256 << 10
 	// A round behind a backlog waits nextBatch for each further batch, and longestRound in all.
 	nextBatch    = 200 * time.Millisecond
 	longestRound = time.Second
 )
 
-// spare is the memory that all rounds of the process share. A round's first batch needs none of it,
-// so a domain that finds it used up only writes smaller rounds, and never waits for another domain.
-var spare = semaphore.NewWeighted(4 * roundBytes)
+// spare is the memory that all rounds of the process share. A round needs none of it for its first
+// batch or its first ownBytes, so a domain that finds it used up only writes smaller rounds, and
+// never waits for another domain.
+var spare = semaphore.NewWeighted(spareBytes)
 
 // queue gathers a destination's batches into rounds, each of which is logged by one statement and
 // settled by another. A statement takes tens of milliseconds to plan and leaves a part to merge,
@@ -77,9 +80,12 @@ func (q *queue) join(ctx context.Context, b *collapse.Batch, backlog bool) (*rou
 }
 
 func (r *round) admit(b *collapse.Batch, backlog bool, mostRows int) bool {
+	if r.full {
+		return false
+	}
 	size := b.Bytes()
-	if len(r.batches) > 0 {
-		if r.full = r.full || !spare.TryAcquire(int64(size)); r.full {
+	if len(r.batches) > 0 && r.bytes+size > ownBytes {
+		if r.full = !spare.TryAcquire(int64(size)); r.full {
 			return false
 		}
 		r.borrowed += int64(size)

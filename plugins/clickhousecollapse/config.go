@@ -64,11 +64,11 @@ While ClickHouse is down, full or busy, the output waits and acknowledges nothin
 				Description("How far a replica may be behind when the output moves to it. Keys logged from this long before the move are settled again until this long after it, and once more when the replica has caught up.").
 				Default("10m").Advanced(),
 			service.NewIntField(fieldMaxInFlight).
-				Description("How many batches may be on their way. Those logged while one settles are settled together.").
+				Description("How many batches may be on their way. Those that arrive while one is written are written together. A bundled pipeline (see the manual on speed) is bounded by memory instead.").
 				LintRule(`root = if this < 1 { ["must be 1 or more"] }`).
 				Default(3).Advanced(),
 			service.NewBatchPolicyField(fieldBatching).
-				Description("When to write. With no `count`, `byte_size` or `check`, that is at 5,000 rows. There is always a `period`: 100ms unless you set one."),
+				Description("When to write. With no `count`, `byte_size` or `check`, that is at 5,000 rows, or in a bundled pipeline at about 60,000. There is always a `period`: 100ms unless you set one. A bundled pipeline counts it from its previous write, so a change after a pause does not wait."),
 		).
 		LintRule(`root = if (this.migrations.or("") == "") == (this.table.or("") == "") { ["`+oneDestination+`"] }`).
 		Example("APDEX", "Store what `onec_apdex` makes.", `

@@ -19,9 +19,9 @@ type delivery struct {
 	config           Config
 	pipeline, domain string
 
-	stored   int
-	letters  []deadletter.Letter
-	outcomes []outcome
+	stored, letterBytes int
+	letters             []deadletter.Letter
+	outcomes            []outcome
 }
 
 // batch returns the bundle's rows for a writer, and takes note of each as the writer reads it.
@@ -45,15 +45,16 @@ func (d *delivery) batch(b *host.Bundle) writer.Batch {
 			}
 		}
 	}
-	return writer.Batch{Rows: rows, Size: b.Size, Backlog: b.Backlog, Taken: b.Release}
+	return writer.Batch{Rows: rows, Size: b.Size, Backlog: b.Backlog}
 }
 
 func (d *delivery) refuse(msg *service.Message, reason error) {
-	source := text(msg, change.MetaSourceTable)
+	source, raw := text(msg, change.MetaSourceTable), RawEvent(msg)
+	d.letterBytes += len(raw)
 	d.outcomes = append(d.outcomes, outcome{source, reason})
 	d.letters = append(d.letters, deadletter.Letter{
 		Pipeline: d.pipeline, Domain: cmp.Or(text(msg, change.MetaDomain), d.domain), SourceTable: source,
-		Origin: origin(msg), Reason: redact.Text(reason.Error()), Raw: string(RawEvent(msg)),
+		Origin: origin(msg), Reason: redact.Text(reason.Error()), Raw: string(raw),
 	})
 }
 

@@ -1,6 +1,7 @@
 package clickhousecollapse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ const (
 	warningInterval = 10 * time.Second
 	// bundlesInFlight is enough to fill the writer's rounds, which are what bounds memory.
 	bundlesInFlight = 96
+	// A bundle with more than fewLetterBytes of dead letters keeps its place in the input until they are stored.
+	fewLetterBytes = 64 << 10
 )
 
 func init() {
@@ -44,6 +47,7 @@ type output struct {
 	domain   string
 	writer   *writer.Writer
 	streaks  streaks
+	burying  sync.Mutex
 
 	// running ends with Close. Benthos's own contexts do not cover the background work.
 	running    context.Context
@@ -118,25 +122,32 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 // write returns how many rows it has stored or made letters of.
 func (o *output) write(ctx context.Context, b *host.Bundle) (rows int, _ error) {
 	d := delivery{config: o.config, pipeline: o.pipeline.Name, domain: o.domain}
-	if err := o.writer.Write(ctx, d.batch(b)); errors.Is(err, writer.ErrAltered) {
-		return 0, err
-	} else if err != nil {
-		return 0, o.fail(err)
+	batch := d.batch(b)
+	var broken error
+	// Streaks are counted here, in nearly the input's order: batches are stored in any order.
+	batch.Taken = func() {
+		if broken = o.streaks.count(d.outcomes); broken == nil && b.Release != nil && d.letterBytes <= fewLetterBytes {
+			b.Release()
+		}
 	}
-	if err := o.streaks.count(d.outcomes); err != nil {
+	if err := o.writer.Write(ctx, batch); errors.Is(err, writer.ErrAltered) {
+		return 0, err
+	} else if err = cmp.Or(err, broken); err != nil {
 		return 0, o.fail(err)
 	}
 	if o.stored.Incr(int64(d.stored), o.domain); len(d.letters) == 0 {
 		return d.stored, nil
 	}
-	// Another batch of this round may just have reached the limit.
-	if err := o.pipeline.Err(); errors.Is(err, errStopped) {
-		return 0, err
-	}
 	return d.stored + len(d.letters), o.bury(ctx, d.letters)
 }
 
 func (o *output) bury(ctx context.Context, failed []deadletter.Letter) error {
+	// A round's batches end together, and would take every connection.
+	o.burying.Lock()
+	defer o.burying.Unlock()
+	if err := o.pipeline.Err(); errors.Is(err, errStopped) {
+		return err
+	}
 	added, err := o.writer.Bury(ctx, failed)
 	if err != nil {
 		return o.fail(err)

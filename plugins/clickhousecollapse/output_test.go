@@ -66,6 +66,32 @@ func TestAThousandFailuresInARowStopThePipelineWithoutDraining(t *testing.T) {
 	require.Len(t, buried(t, db), 2*999)
 }
 
+func TestGoodRowsThatWaitForClickHouseStillEndAStreak(t *testing.T) {
+	t.Parallel()
+	dsn := chtest.DSN(t)
+	db, o := withTable(t, dsn), start(t, dsn, "{table: t, max_consecutive_failures: 2}")
+	write(t, o, put(1, 1, 1), put(1, 2, -1))
+	require.NoError(t, db.Exec(t.Context(), "ALTER TABLE t MODIFY SETTING parts_to_throw_insert = 1"))
+	done := waits(t, o, put(1, 3, 1), retried(o))
+	write(t, o, put(1, 4, -1))
+	require.NoError(t, db.Exec(t.Context(), "ALTER TABLE t RESET SETTING parts_to_throw_insert"))
+	require.NoError(t, <-done)
+	require.Len(t, buried(t, db), 2)
+}
+
+func TestABundleWithManyDeadLettersIsNotReleased(t *testing.T) {
+	t.Parallel()
+	dsn := chtest.DSN(t)
+	db, o := withTable(t, dsn), start(t, dsn, "table: t")
+	for size, want := range map[int]bool{10: true, fewLetterBytes + 1: false} {
+		b, released := bundle(service.MessageBatch{put(1, 1, 1), message(1, 1, strings.Repeat("x", size))}), false
+		b.Release = func() { released = true }
+		write(t, o, b.Batch()...)
+		require.Equal(t, want, released, size)
+	}
+	require.Len(t, buried(t, db), 2)
+}
+
 func TestAnAlteredTableIsFollowedWithNoRestart(t *testing.T) {
 	t.Parallel()
 	dsn := chtest.DSN(t)

@@ -78,8 +78,8 @@ Each message has the metadata `+"`kafka_topic` and `kafka_position`, which is PA
 			service.NewBoolField(fieldAllMetadata).
 				Description("Also set `kafka_partition`, `kafka_offset`, `kafka_key`, `kafka_timestamp_ms`, `kafka_timestamp_unix`, `kafka_tombstone_message` and the record's headers as metadata. This costs time on every message.").
 				Default(false).Advanced(),
-			service.NewIntField(fieldBatchSize).Description("The most records in a batch.").Default(12_000).Advanced(),
-			service.NewIntField(fieldMaxInFlight).Description("The most batches that await acknowledgement.").Default(2).Advanced(),
+			service.NewIntField(fieldBatchSize).Description("The most records in a batch. One also ends at 6 MB, or at 1 MB in a bundled pipeline.").Default(12_000).Advanced(),
+			service.NewIntField(fieldMaxInFlight).Description("The most batches that the pipeline holds in memory.").Default(2).Advanced(),
 			service.NewDurationField(fieldCommitPeriod).Description("How often offsets are committed. They also are at a rebalance and at a stop.").Default("5s").Advanced(),
 			service.NewDurationField(fieldLagPeriod).Description("How often the lag metrics and `apdex-stream status` are updated.").Default("5s").Advanced(),
 			service.NewDurationField(fieldRewindMargin).

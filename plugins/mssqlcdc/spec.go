@@ -83,7 +83,7 @@ restored from a backup, are refused until `+"`apdex-stream accept-restore`"+` is
 				Description("Whether to enable CDC where it is missing, or lacks a mapped column. That takes db_owner for a table and sysadmin for "+
 					"the database. Without it the input only ever reads."),
 			service.NewIntField(fieldBatchSize).Default(cdc.DefaultBatchRows).Advanced().
-				Description("The most rows that one statement reads. A batch also ends at 8 MB, and at most three are in memory."),
+				Description("The most rows that one statement reads. A batch also ends at 4 MB, and at most three are in memory."),
 			duration(fieldPollInterval, "100ms", "How often an idle database is asked for news. Pipelines of one process share that one statement."),
 			duration(fieldCheckInterval, "10s", "How often the tables' definitions, the capture job, the transaction log and the lag are looked at."),
 			duration(fieldQueryTimeout, "2m", "How long a statement may take before the connection counts as lost."),

@@ -50,9 +50,10 @@ type faultRun struct {
 	// settled is the product's database. plain gets the same deliveries as plain sign inserts.
 	settled, plain *clickhouse.DB
 
-	env     harness.Env
-	file    string
-	process *harness.Process
+	env                 harness.Env
+	file, unbundledFile string
+	starts              int
+	process             *harness.Process
 
 	stopTraffic func()
 	comparisons int
@@ -84,10 +85,19 @@ func newFaultRun(t *testing.T, sink func([]workload.Event)) *faultRun {
 func (r *faultRun) usePipeline(edit func(shipped string) string) {
 	shipped, err := os.ReadFile(harness.Root("pipelines", "orders.yaml"))
 	require.NoError(r.t, err)
-	r.file = harness.WriteFile(r.t, r.t.TempDir(), "orders.yaml", edit(string(shipped)))
+	text := edit(string(shipped))
+	r.file = harness.WriteFile(r.t, r.t.TempDir(), "orders.yaml", text)
+	r.unbundledFile = harness.WriteFile(r.t, r.t.TempDir(), "orders.yaml", strings.Replace(text, "\noutput:", unbundled, 1))
 }
 
-func (r *faultRun) start() { r.process = r.env.Start(r.t, "-c", r.file) }
+// start has every third process carry a message for each row, so that faults strike both ways.
+func (r *faultRun) start() {
+	file := r.file
+	if r.starts++; r.starts%3 == 0 {
+		file = r.unbundledFile
+	}
+	r.process = r.env.Start(r.t, "-c", file)
+}
 
 func (r *faultRun) startTraffic() { r.stopTraffic = r.infobase.Run(60) }
 

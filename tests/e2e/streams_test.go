@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/runstate"
+	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )
 
@@ -48,6 +49,14 @@ func waitSeries(p *harness.Process, series string) {
 	})
 }
 
+// streamsFolder names the tests' ClickHouse. A scrape would otherwise start an embedded one in the
+// folder, which may still be writing there when the test removes it.
+func streamsFolder(t *testing.T, files map[string]string) harness.Env {
+	env := folderWith(t, files)
+	env.Vars["CLICKHOUSE_DSN"] = chtest.DSN(t)
+	return env
+}
+
 func timesStarted(p *harness.Process, file string) int {
 	return strings.Count(p.Log(), "Starting "+filepath.FromSlash(file))
 }
@@ -73,7 +82,7 @@ output: {drop: {}}
 
 func TestAFailingDomainShowsAndStopsNoOther(t *testing.T) {
 	t.Parallel()
-	env := folderWith(t, map[string]string{
+	env := streamsFolder(t, map[string]string{
 		"secrets.env":              "",
 		"p/good.yaml":              idlePipeline,
 		"p/good_benthos_test.yaml": "tests: []\n",
@@ -105,7 +114,7 @@ func TestAFailingDomainShowsAndStopsNoOther(t *testing.T) {
 
 func TestDomainsComeChangeAndGoWhileTheRestRun(t *testing.T) {
 	t.Parallel()
-	env := folderWith(t, map[string]string{"pipelines/steady.yaml": idlePipeline, "pipelines/.steady.yaml": "editor's copy"})
+	env := streamsFolder(t, map[string]string{"pipelines/steady.yaml": idlePipeline, "pipelines/.steady.yaml": "editor's copy"})
 	p := env.Start(t, "streams")
 	waitStates(p, pipelineStates{"steady": runstate.Running})
 
@@ -132,7 +141,7 @@ func TestDomainsComeChangeAndGoWhileTheRestRun(t *testing.T) {
 
 func TestACopiedFileCannotTakeOverADomain(t *testing.T) {
 	t.Parallel()
-	env := folderWith(t, map[string]string{
+	env := streamsFolder(t, map[string]string{
 		"p/a_copy.yaml": claiming("orders"), "p/orders.yaml": claiming("orders"),
 		"p/first.yaml": claiming("sales"), "p/second.yaml": claiming("sales"),
 	})
@@ -155,7 +164,7 @@ func TestACopiedFileCannotTakeOverADomain(t *testing.T) {
 
 func TestAComponentsEndpointIsServedBelowItsPipeline(t *testing.T) {
 	t.Parallel()
-	p := folderWith(t, map[string]string{"p/hook.yaml": "input: {http_server: {path: /events}}\noutput: {stdout: {}}\n"}).Start(t, "streams", "p")
+	p := streamsFolder(t, map[string]string{"p/hook.yaml": "input: {http_server: {path: /events}}\noutput: {stdout: {}}\n"}).Start(t, "streams", "p")
 	p.WaitReady()
 
 	response, err := http.Post(p.URL()+"/hook/events", "text/plain", strings.NewReader("posted"))
