@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/schema"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 
@@ -49,6 +51,32 @@ func TestFreshRowsAndAllOthersOfARoundAreOnePart(t *testing.T) {
 		f.merge()
 		f.holds(want...)
 	})
+}
+
+func TestASnapshotDoesNotReadTheOperationsThatItHasStored(t *testing.T) {
+	t.Parallel()
+	db := chtest.Open(t)
+	require.NoError(t, schema.Migrate(t.Context(), db, schema.Apdex))
+	table, err := Open(t.Context(), db, "measurements")
+	require.NoError(t, err)
+	f, snapshot := fixture{t, table}, change.Position{Snapshot: true}.Version(1)
+	const rows = 2000
+	var read []int64
+	for operation := range 5 {
+		b := f.NewBatch()
+		for n := range rows {
+			at := 1_760_000_000 + 600*n
+			require.NoError(t, b.Add(Row{Sign: 1, Version: snapshot, JSON: fmt.Appendf(nil, `{"domain":"a","operation_id":"%032x",
+				"started_at":%d,"session":1,"recorded_at":%[2]d,"duration_ms":1,"weight":1,"user":"","failed":false,"comment":"",
+				"platform_version":"","config_name":"","config_version":"","client":""}`, operation, at)}))
+		}
+		var settle meter
+		require.NoError(t, f.Log(t.Context(), b))
+		require.NoError(t, f.Settle(settle.context(t.Context()), "a", b))
+		read = append(read, settle.read.Load())
+	}
+	require.Positive(t, read[0], "the batch itself counts")
+	require.Less(t, read[4], read[0]+rows)
 }
 
 func TestOneKeyInTwoSpellingsIsNeverFresh(t *testing.T) {

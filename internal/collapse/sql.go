@@ -59,8 +59,6 @@ var exact = clickhouse.Settings{
 	"max_threads": 1,
 	// Two cancels of a row that was stored twice must both be written.
 	"optimize_on_insert": 0,
-	// NULL is a value of a key like any other.
-	"transform_null_in": 1,
 	// A batch may span any number of months.
 	"max_partitions_per_insert_block": 0,
 	// A second statement with the lock's id must wait, not cancel the holder.
@@ -74,6 +72,10 @@ var exact = clickhouse.Settings{
 // with returns a context for a statement that runs with the exact settings and the given ones.
 func (t *Table) with(ctx context.Context, more clickhouse.Settings, options ...ch.QueryOption) context.Context {
 	settings := maps.Clone(exact)
+	// NULL is a value of a key like any other. But an IN that allows for it uses no bloom filter.
+	if settings["transform_null_in"] = 0; t.nullableKey {
+		settings["transform_null_in"] = 1
+	}
 	maps.Copy(settings, more)
 	return ch.Context(ctx, append(options, ch.WithSettings(t.db.Settings(settings)))...)
 }

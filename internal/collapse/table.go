@@ -36,6 +36,7 @@ type Table struct {
 	clocks      []int // the columns that are times and are themselves in the key
 	beforeClock int   // how many of the key's expressions precede the first of those
 	hasDomain   bool
+	nullableKey bool
 	shortcut    shortcut
 }
 
@@ -73,6 +74,9 @@ func Open(ctx context.Context, db *clickhouse.DB, name string) (*Table, error) {
 	t := &Table{Name: name, LogName: name + "_changes", db: db, definition: d, byName: map[string]int{}, shortcut: shortcut{least: leastFresh}}
 	if err := t.interpret(); err != nil {
 		return nil, fmt.Errorf("%w %s.%s: %w", ErrUnsuitable, db.Database, name, err)
+	}
+	if err := db.QueryRow(ctx, t.render("nullable_key", nil)).Scan(&t.nullableKey); err != nil {
+		return nil, fmt.Errorf("describe the key of %s: %w", name, err)
 	}
 	if err := t.prepareLog(ctx); err != nil {
 		return nil, fmt.Errorf("prepare the log %s: %w", t.LogName, err)

@@ -112,6 +112,16 @@ func TestNullIsAValueOfAKey(t *testing.T) {
 	})
 }
 
+func TestAnExpressionCanMakeAKeyNull(t *testing.T) {
+	const definition = "(id Int64, v String, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY (id, nullIf(v, '')) SETTINGS allow_nullable_key = 1"
+	onBothProtocols(t, "", definition, func(f fixture) {
+		f.write(put(1, 1, ""), put(1, 2, ""))
+		f.write(put(1, 1, ""))
+		f.write(signed(-1, 2, `{"id":2,"v":""}`))
+		f.holds("(1,'')")
+	})
+}
+
 func TestAColumnAddedBehindTheWritersBackIsNeverLeftOutOfACancel(t *testing.T) {
 	onBothProtocols(t, "", plain, func(f fixture) {
 		f.exec("ALTER TABLE t ADD COLUMN region String DEFAULT 'none' AFTER id")

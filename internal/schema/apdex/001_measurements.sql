@@ -17,7 +17,9 @@ CREATE TABLE IF NOT EXISTS measurements {on_cluster}
     config_name      LowCardinality(String),
     config_version   LowCardinality(String),
     client           LowCardinality(String),
-    sign             Int8
+    sign             Int8,
+    -- A snapshot comes by operation. The key alone cannot tell that earlier parts hold none of its rows.
+    INDEX operations operation_id TYPE bloom_filter(0.001) GRANULARITY 32
 )
 ENGINE = {replicated}CollapsingMergeTree(sign)
 PARTITION BY toYYYYMM(started_at)
