@@ -35,9 +35,9 @@ type queue struct {
 	mu   sync.Mutex
 	open *round
 
-	// logging also guards closedAt.
+	// logging also guards due, the time before which only a full round may close.
 	logging, settling sync.Mutex
-	closedAt          time.Time
+	due               time.Time
 }
 
 // round is guarded by its queue's mu until it is closed.
@@ -117,7 +117,8 @@ func (q *queue) gather(ctx context.Context, r *round) {
 		q.mu.Lock()
 		wait := q.timeLeft(r)
 		if wait <= 0 || ctx.Err() != nil {
-			q.open, q.closedAt = nil, time.Now()
+			q.open = nil
+			q.schedule(r)
 			q.mu.Unlock()
 			close(r.closed)
 			return
@@ -131,9 +132,17 @@ func (q *queue) gather(ctx context.Context, r *round) {
 	}
 }
 
-// timeLeft counts the period from the previous round, so a change after a pause is written at once.
+// schedule allows one round in a period, on average, so a change after a pause is written at once.
+// Counting from the moment of closing would let one late round delay all that follow it, when the
+// input polls once in a period too.
+func (q *queue) schedule(closed *round) {
+	period := q.writer.config.Period
+	wait := max(time.Until(q.due), time.Until(closed.first)-period/2) + period
+	q.due = time.Now().Add(min(wait, period))
+}
+
 func (q *queue) timeLeft(r *round) time.Duration {
-	rest := time.Until(q.closedAt.Add(q.writer.config.Period))
+	rest := time.Until(q.due)
 	switch {
 	case r.full:
 		return 0

@@ -25,7 +25,7 @@ type Config struct {
 	Tables []string
 	// ReplicaMargin is how far a replica may be behind when the writer moves to it.
 	ReplicaMargin time.Duration
-	// Period is the least time between two rounds that are not full. RoundRows, if above zero, fills one.
+	// Period is the usual time between rounds that are not full. RoundRows, if above zero, fills one.
 	Period    time.Duration
 	RoundRows int
 	// Prepare creates the tables. It is called at each connection.
