@@ -21,7 +21,8 @@ type box struct {
 }
 
 // bounds returns a condition on the key's times that all fresh rows, or all others, meet. It changes
-// no result: it lets the server skip parts and granules. One range would span all history when live rows come with old deletes.
+// no result: it lets the server skip parts and granules. One range would span all history when
+// live rows come with old deletes.
 func (t *Table) bounds(runs []*run, fresh bool) string {
 	if len(t.clocks) == 0 {
 		return "1"

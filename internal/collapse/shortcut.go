@@ -24,7 +24,8 @@ const leastFresh = 2000
 // keys the general way, so that readers see all of a batch at once.
 //
 // It does not look for a newer +1 in the log. Had one been settled, the key would have a stored
-// row; so it has not been acknowledged, and its own settle is still to come.
+// row; so it has not been acknowledged, and its own settle is still to come. No delete has an insert's
+// very version, so it looks only above the oldest, which passes over all of a snapshot's own rows.
 func (t *Table) settleFresh(ctx context.Context, domain string, runs []*run) (done bool, _ error) {
 	at := slices.IndexFunc(runs, (*run).complete)
 	if at < 0 {

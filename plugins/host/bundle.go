@@ -21,7 +21,7 @@ type Bundle struct {
 	Size int
 	// Backlog says that the input has more to read at once.
 	Backlog bool
-	// Message returns an event as the input would send it alone, for the rare row that needs one.
+	// Message returns an event as the input would send it alone, for a Bloblang step or a dead letter.
 	Message func(index int) *service.Message
 	// Release lets the input drop the events and read on. If the bundle is rejected after that, the
 	// input reads them from the source again.
