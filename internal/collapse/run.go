@@ -90,9 +90,6 @@ func (r *run) digests(t *Table) []uint64 {
 	return digests
 }
 
-func anyColumn(column) bool   { return true }
-func keyColumn(c column) bool { return c.InKey }
-
 func (r *run) field(name string, typ columnar.Type, of func(*block) columnar.Column) columnar.Field {
 	field := columnar.Field{Name: name, Type: typ}
 	for _, k := range r.blocks {

@@ -100,8 +100,8 @@ func (t *Table) selection(runs []*run) (condition string, tables []*ext.Table, _
 	return t.render("selected", vars{"bounds": t.bounds(runs, false), "sieve": t.sieve(keys), "keys": keys}), tables, nil
 }
 
-// insert adds a query's rows to the table, under the domain's lock. The lock is the query id: the server refuses an
-// id that is running, whoever started it and whether or not that client is still there.
+// insert adds a query's rows to the table, under the domain's lock. The lock is the query id: the
+// server refuses an id that is running, whoever started it and whether or not that client is still there.
 func (t *Table) insert(ctx context.Context, domain, query string, settings clickhouse.Settings, tables []*ext.Table) error {
 	statement := t.render("insert", vars{"query": query})
 	for wait := 2 * time.Millisecond; ; wait = min(2*wait, 100*time.Millisecond) {

@@ -164,13 +164,16 @@ func (t *Table) interpret() error {
 var reserved = []string{"_version", "_source_time", "_arrived_at", "_delta", "_net", "_nth", "_copy", "_stored", "_fresh"}
 
 // Columns returns the names of the columns that a row sets, without the sign.
-func (t *Table) Columns() []string { return t.names(func(column) bool { return true }) }
+func (t *Table) Columns() []string { return t.names(anyColumn) }
 
 // KeyColumns returns the names of the columns that the sorting key is made from.
-func (t *Table) KeyColumns() []string { return t.names(func(c column) bool { return c.InKey }) }
+func (t *Table) KeyColumns() []string { return t.names(keyColumn) }
 
 // Key returns the sorting key as a list of SQL expressions.
 func (t *Table) Key() string { return strings.Join(t.key, ", ") }
+
+func anyColumn(column) bool   { return true }
+func keyColumn(c column) bool { return c.InKey }
 
 func (t *Table) names(wanted func(column) bool) (names []string) {
 	for _, c := range t.columns {

@@ -60,10 +60,11 @@ func encode(ctx context.Context, b Batch, open opener) (parts []*part, _ error) 
 					return nil, err
 				}
 				at, parts = len(parts), append(parts, &part{destination: to, batch: t.NewBatch()})
+				if at == 0 { // Most batches have one destination.
+					parts[at].batch.Expect(b.Size)
+				}
 			}
-			if p = parts[at]; len(parts) == 1 && p.batch.Len() == 0 {
-				p.batch.Expect(b.Size)
-			}
+			p = parts[at]
 		}
 		if row.Refused = p.batch.Add(row.Row); row.Refused == nil || p.current {
 			continue
