@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,8 @@ type Config struct {
 	DSN           string
 	Tables        []mssql.Name
 	CheckpointKey string
+	// Destination comes from the rest of the pipeline.
+	Destination Destination
 
 	Snapshot      bool
 	StopOnGap     bool
@@ -49,12 +52,10 @@ func (c Config) Validate() error {
 	case c.BatchRows < 1:
 		return errors.New("batch_size must be at least 1")
 	}
-	seen := map[string]bool{}
-	for _, name := range c.Tables {
-		if seen[TableKey(name)] {
-			return fmt.Errorf("tables lists %s twice", name)
+	for i, name := range c.Tables {
+		if slices.ContainsFunc(c.Tables[:i], name.Same) {
+			return fmt.Errorf("tables lists %s twice; a table and its X1 twin count as one", name)
 		}
-		seen[TableKey(name)] = true
 	}
 	for name, d := range map[string]time.Duration{
 		"poll_interval": c.PollInterval, "check_interval": c.CheckInterval, "query_timeout": c.QueryTimeout,

@@ -15,7 +15,7 @@ import (
 
 var (
 	// ErrOtherDatabase is a database that the checkpoint does not belong to, such as a test copy.
-	ErrOtherDatabase = errors.New("this is not the database that the checkpoint belongs to")
+	ErrOtherDatabase = errors.New("this is not the database that the stored rows came from")
 	// ErrRestored is the checkpoint's database, gone back in time.
 	ErrRestored = errors.New("the database has been restored from a backup")
 )
@@ -26,6 +26,10 @@ const acceptAdvice = "`apdex-stream accept-restore` with this pipeline's file: t
 // Comparing LSNs is not enough, since after a restore they grow past the checkpoint again.
 func Recognize(ctx context.Context, q mssql.Querier, now mssql.Database, saved checkpoint.Progress) error {
 	known := saved.Database
+	if saved.Foreign {
+		return fatalf("%w: ClickHouse holds rows that no checkpoint accounts for, as after reading Kafka or a file. If they came from %s, run %s. "+
+			"If not, give this pipeline a domain or a table of its own", ErrOtherDatabase, now.Name, acceptAdvice)
+	}
 	if len(saved.Tables) == 0 || known.Name == "" {
 		return nil
 	}
@@ -72,7 +76,7 @@ func AcceptRestore(state *checkpoint.State, now mssql.Identity, allowEmpty bool)
 	for name, table := range state.Tables {
 		tables[name] = checkpoint.Table{HadRows: table.HadRows, Resync: true, AllowEmpty: allowEmpty}
 	}
-	*state = checkpoint.State{Progress: checkpoint.Progress{Database: now, Epoch: state.Epoch + 1, Run: state.Run, Tables: tables}}
+	*state = checkpoint.State{Target: state.Target, Progress: checkpoint.Progress{Database: now, Epoch: state.Epoch + 1, Run: state.Run, Tables: tables}}
 	return nil
 }
 

@@ -33,6 +33,9 @@ func (s *Source) acquire(ctx context.Context) (record checkpoint.Record, err err
 			if record.Holder != "" {
 				s.log.Infof("taking over checkpoint %q from %s, which last wrote it %s ago", record.Key, record.Holder, record.Age.Round(time.Second))
 			}
+			if err := Inherit(ctx, db, s.config, &record.State); err != nil {
+				return err
+			}
 			record.Claim()
 			return record.Save(ctx, db)
 		})

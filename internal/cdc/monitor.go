@@ -162,7 +162,7 @@ func (m *monitor) watchLag(ctx context.Context, newest mssql.Entry, age func(tim
 	)
 	if cursor.Wanted().Compare(newest.LSN) <= 0 {
 		oldest, err := mssql.EntryFrom(ctx, m.db, cursor.Wanted())
-		if err != nil || oldest.LSN.IsZero() {
+		if err != nil || oldest.Time.IsZero() || newest.Time.IsZero() {
 			return err
 		}
 		var retention time.Duration

@@ -41,8 +41,15 @@ func (r *reader) plan(ctx context.Context, t *table, top change.LSN) (blocked st
 	}
 	added := slices.ContainsFunc(t.mapped, func(c string) bool { return !slices.Contains(state.Columns, strings.ToLower(c)) })
 	expired := state.Snapshot.Unfinished() && state.Snapshot.Sweep && r.database.Now.Sub(state.Snapshot.Began) > maxSweepAge
+	intact := known && lost == "" && !state.Resync && !expired && (!added || !r.config.Snapshot)
+	scans := !intact && (known || r.config.Snapshot) || state.Snapshot.Phase == checkpoint.Reading
 	switch {
-	case known && lost == "" && !state.Resync && !expired && (!added || !r.config.Snapshot):
+	case lost != "" && r.config.StopOnGap && !state.Resync:
+		return "", stopAtGap(lost)
+	case scans && len(t.source.Order) == 0:
+		// 1C builds a table's indexes last, when it restructures one or loads a .dt file.
+		return fmt.Sprintf("%s has no primary key or unique index, which a snapshot needs: if 1C is not building one now, add one", t.source.Name), nil
+	case intact:
 		return "", nil
 	case t.newest().Start.IsZero():
 		t.unreadable = fmt.Errorf("capture of %s is enabled but has not begun: check that SQL Server Agent is running", t.source.Name)
@@ -52,9 +59,7 @@ func (r *reader) plan(ctx context.Context, t *table, top change.LSN) (blocked st
 		r.advance(t, checkpoint.Table{Source: t.source.Name.String(), ObjectID: t.source.ID, Cursor: mssql.Before(first.Start), Columns: lower(t.mapped)})
 		return "", nil
 	case state.Resync:
-		r.log.Infof("%s: taking a new snapshot, as asked", t.name)
-	case lost != "" && r.config.StopOnGap:
-		return "", stopAtGap(lost)
+		r.log.Infof("%s: taking a new snapshot, after which the stored rows that it lacks are removed", t.name)
 	case lost != "":
 		r.status.gap()
 		r.log.Warnf("%s; taking a new snapshot, and then removing the rows that have vanished", lost)
@@ -68,6 +73,13 @@ func (r *reader) plan(ctx context.Context, t *table, top change.LSN) (blocked st
 
 // usable makes sure that the table and its newest capture instance have all the mapped columns.
 func (r *reader) usable(ctx context.Context, t *table, state checkpoint.Table, known bool) (blocked string, err error) {
+	if known && t.untracked && state.ObjectID != 0 {
+		// The change table has a hole from now on, even if the server takes up the same instance again.
+		state.ObjectID = 0
+		if err := r.persist(ctx, r.advance(t, state)); err != nil {
+			return "", err
+		}
+	}
 	var problem, fix string
 	switch {
 	case t.unreadable != nil:
@@ -83,7 +95,7 @@ func (r *reader) usable(ctx context.Context, t *table, state checkpoint.Table, k
 		problem, fix = t.uncaptured(state, r.database.CDCEnabled)
 	}
 
-	switch mayEnable := r.config.EnableCapture && t.absent == nil && len(t.instances) < 2; {
+	switch mayEnable := r.config.EnableCapture && t.absent == nil && !t.untracked && len(t.instances) < 2; {
 	case known && r.config.StopOnGap && !state.Resync && len(t.instances) == 0:
 		return "", stopAtGap(problem)
 	case mayEnable:
@@ -103,7 +115,7 @@ func (r *reader) usable(ctx context.Context, t *table, state checkpoint.Table, k
 		}
 		t.unreadable = fmt.Errorf("%s, and %w", problem, err)
 		return t.unreadable.Error(), nil
-	case !known:
+	case !known && (t.absent != nil || len(t.source.Order) > 0): // A table with no index is still being made.
 		return "", fatalf("%s: %s", problem, fix)
 	}
 	return problem + ": " + fix, nil
@@ -117,6 +129,9 @@ func (t *table) uncaptured(state checkpoint.Table, databaseEnabled bool) (proble
 	switch {
 	case !databaseEnabled:
 		return fmt.Sprintf("%s is not captured, since CDC is off for the database", t.source.Name), "run EXEC sys.sp_cdc_enable_db; " + enable + orSetting
+	case t.untracked:
+		return fmt.Sprintf("%s has a capture instance, but SQL Server does not track its changes (is_tracked_by_cdc is 0)", t.source.Name),
+			"have a sysadmin run enable.sql again, which replaces the instance"
 	case len(t.instances) == 0 && t.replacement(state) != "":
 		return t.replacement(state) + ", and is not captured", "run " + enable + orSetting
 	case len(t.instances) == 0:

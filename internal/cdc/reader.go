@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -54,7 +55,9 @@ func (r *reader) run(ctx context.Context) error {
 		}
 		// A mistake in the set-up ends a first start. The same error later is a server in trouble.
 		class, fresh := mssql.Classify(err), len(r.progress.Tables) == 0
-		err = fmt.Errorf("SQL Server at %s: %w", r.db.Address, mssql.Explain(err))
+		if !errors.Is(err, errStoreAway) {
+			err = fmt.Errorf("SQL Server at %s: %w", r.db.Address, mssql.Explain(err))
+		}
 		if class == mssql.Login && !r.loggedIn || fresh && (class == mssql.NoDatabase || class == mssql.Denied) {
 			return fatalError{err}
 		}

@@ -27,6 +27,8 @@ type ScanOptions struct {
 	// Rows is the most in a chunk.
 	Rows   int
 	Format Format
+	// Needs adds the columns that the pipeline uses and capture lacks.
+	Needs Needs
 }
 
 // Range keeps the rows with From <= Column < To. A bound is nil, or an int64, a time.Time (whose wall
@@ -77,6 +79,9 @@ func OpenScan(ctx context.Context, q mssql.Querier, options ScanOptions) (*Scan,
 	if err != nil {
 		return nil, err
 	}
+	if err := options.Needs.Check(table); err != nil {
+		return nil, err
+	}
 	columns := slices.DeleteFunc(slices.Clone(table.Columns), func(c mssql.Column) bool { return c.Computed })
 	if database.CDCEnabled {
 		all, err := mssql.Instances(ctx, q)
@@ -88,7 +93,10 @@ func OpenScan(ctx context.Context, q mssql.Querier, options ScanOptions) (*Scan,
 			if err != nil {
 				return nil, err
 			}
-			columns = capture.Columns
+			needed := options.Needs.Columns(table)
+			columns = slices.DeleteFunc(columns, func(c mssql.Column) bool {
+				return !slices.Contains(capture.Columns, c) && !slices.Contains(needed, c.Name)
+			})
 		}
 	}
 	return newScan(database.Name, table, columns, options)

@@ -30,6 +30,8 @@ type session struct {
 	record       *checkpoint.Record
 	savedVersion uint64
 	savedAt      time.Time
+	// markedHeld is the list of held tables that the domain's doubt was last set by.
+	markedHeld *string
 }
 
 func newSession(source *Source, record *checkpoint.Record) *session {
@@ -92,6 +94,13 @@ func (s *session) persist(ctx context.Context, reached <-chan struct{}) error {
 	return nil
 }
 
+// inStore runs statements on the connection that keeps the checkpoint.
+func (s *session) inStore(ctx context.Context, use func(context.Context, *clickhouse.DB) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.store.Do(ctx, use)
+}
+
 func (s *session) save(ctx context.Context, now bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,6 +115,9 @@ func (s *session) save(ctx context.Context, now bool) error {
 		}
 		if replica != "" && state.Replica != "" && replica != state.Replica {
 			return errReplicaChanged
+		}
+		if err := s.markHeld(ctx, db, progress); err != nil {
+			return err
 		}
 		moved := version != s.savedVersion || replica != "" && state.Replica == ""
 		if !now && !moved && time.Since(s.savedAt) < s.config.TakeoverAfter/4 {

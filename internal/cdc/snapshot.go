@@ -1,6 +1,7 @@
 package cdc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,9 +22,6 @@ const maxSweepAge = 5 * 24 * time.Hour
 func (r *reader) beginSnapshot(ctx context.Context, t *table, state checkpoint.Table, top change.LSN, jump, sweep bool) error {
 	ctx, cancel := context.WithTimeout(ctx, r.config.QueryTimeout)
 	defer cancel()
-	if len(t.source.Order) == 0 {
-		return fatalf("%s has no primary key or unique index, so a snapshot cannot resume: add one, or set stream_snapshot: false and on_gap: stop", t.source.Name)
-	}
 	at, began, err := SnapshotPosition(ctx, r.conn, r.progress.Epoch, r.progress.Run)
 	if err != nil {
 		return err
@@ -158,6 +156,9 @@ func (r *reader) startSweep(ctx context.Context, t *table, snapshot checkpoint.S
 		defer cancel()
 		if s.err = r.persist(ctx, reached); s.err == nil {
 			s.removed, s.err = r.pipeline.Sweep(ctx, t.name, at, snapshot.Began)
+		}
+		if errors.Is(s.err, ErrCannotSweep) {
+			s.err = cmp.Or(r.markUnswept(ctx, t.name), s.err)
 		}
 		s.ended = time.Now()
 		close(s.done)

@@ -56,6 +56,9 @@ func New(config Config, store clickhouse.Config, pipeline Pipeline, log Logger) 
 	}, nil
 }
 
+// SetDestination completes the configuration, before Run.
+func (s *Source) SetDestination(d Destination) { s.config.Destination = d }
+
 // Batches delivers events at least once, and in order unless one is rejected. It is never closed.
 func (s *Source) Batches() <-chan *Batch { return s.batches }
 
@@ -65,6 +68,9 @@ func (s *Source) Status() Status { return s.status.get() }
 // Run reads until ctx ends, and then saves and releases the checkpoint and returns nil. An error
 // is one that only an operator can mend.
 func (s *Source) Run(ctx context.Context) (err error) {
+	if err := s.config.Destination.Validate(s.config.Tables); err != nil {
+		return err
+	}
 	if s.db, err = mssql.Open(s.config.DSN); err != nil {
 		return err
 	}

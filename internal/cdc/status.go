@@ -3,7 +3,6 @@ package cdc
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -132,7 +131,6 @@ func (b *statusBoard) stored(progress checkpoint.Progress, tables []mssql.Name) 
 	var (
 		rows, total uint64
 		unfinished  bool
-		held        []string
 		problem     error
 	)
 	for _, name := range tables {
@@ -140,13 +138,10 @@ func (b *statusBoard) stored(progress checkpoint.Progress, tables []mssql.Name) 
 		if table.Snapshot.Unfinished() {
 			unfinished, rows, total = true, rows+table.Snapshot.Rows, total+max(table.Snapshot.Estimate, table.Snapshot.Rows)
 		}
-		if table.Held {
-			held = append(held, name.String())
-		}
 	}
-	if held != nil {
-		problem = fmt.Errorf("a snapshot found %s empty, so the stored rows were kept and may differ from the source: "+
-			"to remove what the source lacks, run `apdex-stream resync --allow-empty` with this pipeline's file", strings.Join(held, ", "))
+	if held := heldTables(progress, tables); held != "" {
+		d := heldDoubt("", held)
+		problem = fmt.Errorf("%s: %s", d.Cause, d.Fix)
 	}
 	b.warnOf(WarnSweepHeld, problem)
 	b.update(func(s *Status) {

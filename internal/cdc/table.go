@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
@@ -22,6 +24,8 @@ type table struct {
 	source mssql.Table
 	// instances are the source's, oldest first.
 	instances []*changeTable
+	// untracked says that the source has an instance which records nothing.
+	untracked bool
 	// mapped are the columns that the pipeline reads.
 	mapped []string
 	// stale asks for the table to be described again before it is read.
@@ -95,11 +99,25 @@ func (r *reader) check(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	needs, err := r.readNeeds(ctx)
+	if err != nil {
+		return err
+	}
 	for _, t := range r.tables {
-		t.mapped, t.absent, t.unreadable = r.pipeline.Columns(t.name), nil, nil
+		t.absent, t.unreadable = nil, nil
 		err := r.describe(ctx, t, all)
 		if err != nil {
 			t.forget()
+		}
+		t.untracked = mssql.Untracked(all, t.source)
+		t.mapped = slices.Clone(r.pipeline.Columns(t.name))
+		for _, column := range needs.Columns(t.source) {
+			if !slices.Contains(lower(t.mapped), strings.ToLower(column)) {
+				t.mapped = append(t.mapped, column)
+			}
+		}
+		if err := needs.Check(t.source); err != nil {
+			return fatalError{err}
 		}
 		switch t.stale = false; {
 		case errors.Is(err, errChangeTableHidden):
@@ -113,11 +131,32 @@ func (r *reader) check(ctx context.Context) (err error) {
 	return nil
 }
 
+// readNeeds waits for ClickHouse: what its table takes decides which columns capture must have.
+func (r *reader) readNeeds(ctx context.Context) (needs Needs, err error) {
+	d := r.config.Destination
+	if d.Table == "" {
+		return d.Needs(ctx, nil)
+	}
+	err = r.inStore(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
+		needs, err = d.Needs(ctx, db)
+		return err
+	})
+	switch {
+	case errors.Is(err, collapse.ErrUnsuitable):
+		return needs, fatalError{err}
+	case err != nil:
+		return needs, fmt.Errorf("%w: %w", errStoreAway, err)
+	}
+	return needs, nil
+}
+
+var errStoreAway = errors.New("ClickHouse, which has the table to write")
+
 var errChangeTableHidden = errors.New("its change table cannot be seen: GRANT SELECT ON SCHEMA::cdc to the login's user")
 
 func (r *reader) describe(ctx context.Context, t *table, all []mssql.Instance) error {
 	found, err := mssql.Find(ctx, r.conn, t.name.Candidates()...)
-	if err != nil || found.ID == t.source.ID && found.Modified.Equal(t.source.Modified) && t.confirm(all) {
+	if err != nil || found.ID == t.source.ID && found.Modified.Equal(t.source.Modified) && len(t.source.Order) > 0 && t.confirm(all) {
 		return err
 	}
 	t.forget()

@@ -17,6 +17,8 @@ const Format = 1
 type State struct {
 	Progress
 
+	// Target names the stored rows that the progress is about: a domain's, or a table's.
+	Target string `json:"target,omitempty"`
 	// Replica is the ClickHouse server that the progress was stored on, when there are several.
 	Replica string `json:"replica,omitempty"`
 	// Older is at least one margin of running time old, and Newer is NewerAge old.
@@ -29,6 +31,8 @@ type State struct {
 // a copy is cheap and stays as it was.
 type Progress struct {
 	Database mssql.Identity `json:"database"`
+	// Foreign says that the stored rows came from a database of which nothing is known.
+	Foreign bool `json:"foreign,omitempty"`
 	// Anchor is the newest transaction that has been seen. A database that lacks it has gone back in time.
 	Anchor mssql.Entry `json:"anchor"`
 	Epoch  uint16      `json:"epoch"`

@@ -120,7 +120,8 @@ func (r *Record) overrule(ctx context.Context, db *clickhouse.DB) error {
 }
 
 // Delete forgets all that a checkpoint knows of its source, so that a pipeline starts afresh. The
-// epoch and the run stay: stored rows may carry them, and new rows must not rank lower.
+// epoch and the run stay: stored rows may carry them, and new rows must not rank lower. Readers
+// still finds which database those rows came from.
 func Delete(ctx context.Context, db *clickhouse.DB, key string) error {
 	r, err := Load(ctx, db, key)
 	if r.term == 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/discover"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
@@ -66,7 +67,4 @@ func (r *Report) compare(m Mapping, table *discover.Table, section ...string) {
 	}
 }
 
-func sameTable(named string, table *discover.Table) bool {
-	named = named[strings.LastIndexByte(named, '.')+1:]
-	return strings.EqualFold(named, table.Name) || strings.EqualFold(named, table.Name+"X1")
-}
+func sameTable(named string, table *discover.Table) bool { return change.SameTable(named, table.Name) }

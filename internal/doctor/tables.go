@@ -78,7 +78,7 @@ func (s *server) table(ctx context.Context, name mssql.Name, all []mssql.Instanc
 	instances := mssql.InstancesOf(all, table)
 	if len(instances) == 0 {
 		what := table.Name.String() + " is not captured"
-		if table.Name.Table == name.Table+"X1" {
+		if !strings.EqualFold(table.Name.Table, name.Table) {
 			what += "; an extension has moved the rows of " + name.Table + " there"
 		}
 		s.Add(s.uncaptured(), "table", what, s.script(dba.Enable))

@@ -19,6 +19,8 @@ type Instance struct {
 	// It is zero just after capture is enabled.
 	Start                   change.LSN
 	Created, SourceModified time.Time
+	// Tracked is false when enabling or disabling stopped half-way: the instance then records nothing.
+	Tracked bool
 }
 
 // ChangeTable returns the name of the table that holds the instance's changes.
@@ -27,20 +29,27 @@ func (i Instance) ChangeTable() Name { return Name{"cdc", i.Name + "_CT"} }
 // Instances lists the database's capture instances, oldest first. With CDC off the error is Missing.
 func Instances(ctx context.Context, q Querier) (all []Instance, err error) {
 	var (
-		i        Instance
-		modified sql.NullTime
+		i                 Instance
+		source            sql.NullInt64
+		created, modified sql.NullTime
+		tracked           sql.NullBool
 	)
-	dest := []any{&i.Name, &i.ID, &i.SourceID, lsnInto{&i.Start}, &i.Created, &modified}
+	dest := []any{&i.Name, &i.ID, &source, lsnInto{&i.Start}, &created, &modified, &tracked}
 	err = each(ctx, q, "instances", nil, dest, func() {
-		i.SourceModified = modified.Time
+		i.SourceID, i.Created, i.SourceModified, i.Tracked = source.Int64, created.Time, modified.Time, tracked.Bool
 		all = append(all, i)
 	})
 	return all, err
 }
 
-// InstancesOf picks a table's instances.
+// InstancesOf picks the instances that record a table's changes.
 func InstancesOf(all []Instance, t Table) []Instance {
-	return slices.DeleteFunc(slices.Clone(all), func(i Instance) bool { return i.SourceID != t.ID })
+	return slices.DeleteFunc(slices.Clone(all), func(i Instance) bool { return i.SourceID != t.ID || !i.Tracked })
+}
+
+// Untracked reports whether a table has an instance that records nothing.
+func Untracked(all []Instance, t Table) bool {
+	return t.ID != 0 && slices.ContainsFunc(all, func(i Instance) bool { return i.SourceID == t.ID && !i.Tracked })
 }
 
 // Capture is what an instance records of its table.
@@ -57,13 +66,13 @@ type Capture struct {
 func DescribeCapture(ctx context.Context, q Querier, t Table, i Instance) (Capture, error) {
 	var (
 		capture Capture
-		id      int64
-		ordinal int
+		id      sql.NullInt64
+		ordinal sql.Null[int]
 	)
 	err := each(ctx, q, "captured_columns", []any{i.ID}, []any{&id, &ordinal}, func() {
-		if at := slices.IndexFunc(t.Columns, func(c Column) bool { return c.ID == id && !c.Computed }); at >= 0 {
+		if at := slices.IndexFunc(t.Columns, func(c Column) bool { return c.ID == id.Int64 && !c.Computed }); at >= 0 {
 			capture.Columns = append(capture.Columns, t.Columns[at])
-			capture.Ordinals = append(capture.Ordinals, ordinal)
+			capture.Ordinals = append(capture.Ordinals, ordinal.V)
 		}
 	})
 	if err != nil {
@@ -89,19 +98,22 @@ func MaxLSN(ctx context.Context, q Querier) (lsn change.LSN, err error) {
 // Entry is a captured transaction, or a mark that capture leaves in an idle database.
 type Entry struct {
 	LSN change.LSN `json:"lsn"`
-	// Time is the server's wall clock, labelled UTC.
+	// Time is the server's wall clock, labelled UTC, or zero when it is not recorded.
 	Time time.Time `json:"time"`
 }
 
 // NewestEntry returns the entry at MaxLSN, or a zero one.
-func NewestEntry(ctx context.Context, q Querier) (e Entry, err error) {
-	_, err = one(ctx, q, "newest_entry", nil, lsnInto{&e.LSN}, &e.Time)
-	return e, err
-}
+func NewestEntry(ctx context.Context, q Querier) (Entry, error) { return entry(ctx, q, "newest_entry") }
 
 // EntryFrom returns the first entry at or after an LSN, or a zero one.
-func EntryFrom(ctx context.Context, q Querier, from change.LSN) (e Entry, err error) {
-	_, err = one(ctx, q, "entry_from", []any{from[:]}, lsnInto{&e.LSN}, &e.Time)
+func EntryFrom(ctx context.Context, q Querier, from change.LSN) (Entry, error) {
+	return entry(ctx, q, "entry_from", from[:])
+}
+
+func entry(ctx context.Context, q Querier, name string, args ...any) (e Entry, err error) {
+	var ended sql.NullTime
+	_, err = one(ctx, q, name, args, lsnInto{&e.LSN}, &ended)
+	e.Time = ended.Time
 	return e, err
 }
 

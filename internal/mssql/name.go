@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
 )
 
 // Name is a table's name, unquoted.
@@ -50,6 +52,9 @@ func (n Name) Candidates() []Name {
 	if !strings.HasPrefix(n.Table, "_") {
 		return []Name{n}
 	}
-	base := strings.TrimSuffix(n.Table, "X1")
-	return []Name{{n.Schema, base + "X1"}, {n.Schema, base}}
+	base := change.WithoutTwin(n.Table)
+	return []Name{{n.Schema, base + change.TwinSuffix}, {n.Schema, base}}
 }
+
+// Same reports whether two names stand for the same rows.
+func (n Name) Same(other Name) bool { return change.SameTable(n.String(), other.String()) }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,8 @@ type Table struct {
 	Columns  []Column
 	// Key identifies a row: the primary key, or else the first unique index. It is empty without either.
 	Key []KeyColumn
+	// Unique are all its unique indexes.
+	Unique [][]KeyColumn
 	// Order is the cheapest unique order to scan in: the clustered index if unique, or else Key.
 	Order []KeyColumn
 }
@@ -82,6 +85,9 @@ func Describe(ctx context.Context, q Querier, names ...Name) (Table, error) {
 			first = index
 		}
 	})
+	for _, index := range slices.Sorted(maps.Keys(keys)) {
+		t.Unique = append(t.Unique, keys[index])
+	}
 	const clustered = 1
 	if t.Key, t.Order = keys[first], keys[clustered]; t.Order == nil {
 		t.Order = t.Key

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
 
@@ -78,13 +79,5 @@ func (l *layout) absent(c *Column, count int) error {
 
 // named reports whether a source table is this one, or its twin that an extension made.
 func (l *layout) named(table string) bool {
-	return strings.EqualFold(WithoutTwin(table), WithoutTwin(l.Source))
-}
-
-// WithoutTwin returns a table's name without the suffix X1, which it gets when an extension changes it.
-func WithoutTwin(table string) string {
-	if n := len(table) - 2; n > 0 && strings.EqualFold(table[n:], "X1") {
-		return table[:n]
-	}
-	return table
+	return change.SameTable(table, l.Source)
 }

@@ -30,6 +30,9 @@ func (d Direct) recognize(ctx context.Context, r *run, source *mssql.DB) (uint16
 	if err != nil {
 		return 0, 0, err
 	}
+	if err := cdc.Inherit(ctx, r.DB, d.Config, &record.State); err != nil {
+		return 0, 0, err
+	}
 	database, err := mssql.ReadDatabase(ctx, source)
 	if err != nil {
 		return 0, 0, err

@@ -17,6 +17,7 @@ import (
 type Source struct {
 	DSN    string
 	Format cdc.Format
+	Needs  cdc.Needs
 	Feed   Feed
 }
 
@@ -75,7 +76,7 @@ func (r *run) readSource(ctx context.Context, s Source, source *mssql.DB) error 
 	r.at, r.sourceTime = &at, now
 
 	for _, t := range r.tables {
-		options := cdc.ScanOptions{Table: t.Source, Position: at, Time: now, Rows: chunkRows, Format: s.Format, Range: t.sourceRange()}
+		options := cdc.ScanOptions{Table: t.Source, Position: at, Time: now, Rows: chunkRows, Format: s.Format, Needs: s.Needs, Range: t.sourceRange()}
 		if r.RowsPerSecond > 0 {
 			options.Rows = min(chunkRows, r.RowsPerSecond)
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/collapse"
-	"github.com/apdex-stream/apdex-stream/internal/onec"
 )
 
 const (
@@ -132,7 +131,7 @@ func (r *run) close(ctx context.Context) error {
 // tableOf returns the table that a source table's rows go to, or nil.
 func (r *run) tableOf(source string) *table {
 	i := slices.IndexFunc(r.tables, func(t *table) bool {
-		return t.Source.Table == "" || strings.EqualFold(onec.WithoutTwin(t.Source.Table), onec.WithoutTwin(source))
+		return t.Source.Table == "" || change.SameTable(t.Source.Table, source)
 	})
 	if i < 0 {
 		return nil

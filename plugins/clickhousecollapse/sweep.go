@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
@@ -30,7 +30,7 @@ func (o *output) Sweep(ctx context.Context, s host.Sweep) (removed uint64, err e
 	}
 	for _, mapping := range mappings {
 		for _, route := range mapping.Routes {
-			if !strings.EqualFold(route.Source, s.Source) {
+			if !change.SameTable(route.Source, s.Source) {
 				continue
 			}
 			condition := "1"

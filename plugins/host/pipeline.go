@@ -22,6 +22,7 @@ type Pipeline struct {
 	ClickHouse clickhouse.Config
 	// Bundled has the components pass a Bundle in place of a batch of messages.
 	Bundled bool
+	Layout  Layout
 
 	failed context.Context
 	fail   context.CancelCauseFunc
@@ -31,6 +32,16 @@ type Pipeline struct {
 	tasks    []Task
 	store    Store
 	replica  string
+}
+
+// Layout is what a pipeline's file says of where rows go.
+type Layout struct {
+	// Collapses says that the output is clickhouse_collapse. Table and OwnsTable are its settings.
+	Collapses bool
+	Table     string
+	OwnsTable bool
+	// Script is the text of the processors' settings, Bloblang included.
+	Script string
 }
 
 // Task is work that a processor needs done in ClickHouse. The output calls it once the tables

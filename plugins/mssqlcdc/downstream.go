@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/cdc"
@@ -16,16 +15,7 @@ import (
 // downstream is the rest of the pipeline, as the source sees it.
 type downstream struct{ *host.Pipeline }
 
-func (d downstream) Columns(table mssql.Name) (columns []string) {
-	for _, mapping := range d.Mappings() {
-		for _, route := range mapping.Routes {
-			if strings.EqualFold(route.Source, table.Table) {
-				columns = append(columns, route.Columns...)
-			}
-		}
-	}
-	return columns
-}
+func (d downstream) Columns(table mssql.Name) []string { return DeclaredColumns(d.Pipeline, table) }
 
 func (d downstream) Sweep(ctx context.Context, table mssql.Name, at change.Position, began time.Time) (uint64, error) {
 	store := d.Store()

@@ -4,6 +4,7 @@ package mssqlcdc
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -69,7 +70,8 @@ restored from a backup, are refused until `+"`apdex-stream accept-restore`"+` is
 					"the twin is read; events keep the name given here.").
 				Example([]string{"dbo._InfoRg29771", "dbo._Reference105"}),
 			service.NewStringField(fieldCheckpointKey).
-				Description("The name of this pipeline's checkpoint. No other pipeline may use it, and a new name starts from nothing.").
+				Description("The name of this pipeline's checkpoint. No other pipeline may use it, "+
+					"and under a new name it takes a new snapshot and removes the stored rows that have vanished.").
 				Example("orders"),
 			service.NewBoolField(fieldSnapshot).Default(true).
 				Description("Whether to read the rows that a table already has: at first, and when the pipeline comes to map another column. "+
@@ -165,7 +167,12 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 	}
 	for _, text := range field(&errs, conf.FieldStringList, fieldTables) {
 		name, err := mssql.ParseName(text)
-		c.Tables, errs = append(c.Tables, name), append(errs, err)
+		errs = append(errs, err)
+		// A table that is listed beside its twin is read once.
+		twin := func(other mssql.Name) bool { return other.Same(name) && cdc.TableKey(other) != cdc.TableKey(name) }
+		if !slices.ContainsFunc(c.Tables, twin) {
+			c.Tables = append(c.Tables, name)
+		}
 	}
 	if zone := field(&errs, conf.FieldString, fieldTimeZone); zone != "" {
 		var err error

@@ -12,6 +12,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
@@ -55,7 +56,7 @@ func ConfigFromParsed(conf *service.ParsedConfig) (*Config, error) {
 	}
 	if conf.Contains(fieldProfiles, fieldTable) {
 		profiles := r.table(conf, onec.Profiles(), fieldProfiles)
-		m.Tables = append(m.Tables, profiles, r.table(conf, onec.ProfileLines(onec.WithoutTwin(profiles.Source)), fieldProfiles, fieldLines))
+		m.Tables = append(m.Tables, profiles, r.table(conf, onec.ProfileLines(change.WithoutTwin(profiles.Source)), fieldProfiles, fieldLines))
 	}
 
 	_, zoneErr := time.LoadLocation(c.Settings.TimeZone)

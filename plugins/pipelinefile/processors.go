@@ -20,6 +20,7 @@ type Processors struct {
 // Processors builds the file's processors, those under input and output included, as parts of p.
 // What they declare is in p when it returns.
 func (f *File) Processors(p *host.Pipeline) (*Processors, error) {
+	p.Layout = f.Layout()
 	nodes := f.processorNodes()
 	configs, err := f.parseAs("processor", p, nodes...)
 	if err != nil {

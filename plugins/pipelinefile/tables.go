@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
 )
 
@@ -20,7 +21,7 @@ func (f *File) lintTables() (problems []error) {
 	}
 	for _, path := range []string{"measurements.table", "operations.table", "profiles.table", "profiles.lines.table"} {
 		n := yamlfile.Get(mapping.Config, strings.Split(path, ".")...)
-		if n == nil || f.Incomplete[n] || slices.ContainsFunc(read, func(t string) bool { return bareName(t) == bareName(n.Value) }) {
+		if n == nil || f.Incomplete[n] || slices.ContainsFunc(read, func(t string) bool { return change.SameTable(t, n.Value) }) {
 			continue
 		}
 		problems = append(problems, f.Problem(n, "%s is %s, which the input does not read: add it to those of %s (%s)",
@@ -53,9 +54,4 @@ func (f *File) tablesRead() (tables []string, known bool) {
 		}
 	}
 	return tables, len(tables) > 0
-}
-
-// bareName is the same for a table and for its X1 twin, with or without a schema.
-func bareName(table string) string {
-	return strings.TrimSuffix(strings.ToLower(strings.Trim(table[strings.LastIndexByte(table, '.')+1:], `[]"`)), "x1")
 }

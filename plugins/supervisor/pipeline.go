@@ -54,7 +54,7 @@ func (p *pipeline) run(ctx context.Context, s *settings.Settings, log *slog.Logg
 		return err
 	}
 	shared := host.New(p.Name, s.ClickHouse)
-	shared.Bundled = p.file.Bundled()
+	shared.Bundled, shared.Layout = p.file.Bundled(), p.file.Layout()
 	shared.Attach(stream.Resources())
 
 	// The stream has a context of its own: ending that one abandons it with no drain.

@@ -8,10 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
@@ -163,7 +163,7 @@ func (p *Pipeline) job() (verify.Job, error) {
 func (p *Pipeline) sourceName(table string) mssql.Name {
 	if p.direct != nil {
 		for _, name := range p.direct.Tables {
-			if strings.EqualFold(onec.WithoutTwin(name.Table), onec.WithoutTwin(table)) {
+			if change.SameTable(name.Table, table) {
 				return name
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/schema"
 	"github.com/apdex-stream/apdex-stream/internal/verify"
+	"github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
 )
 
 // Verify compares ClickHouse with the source, or with the log if the source cannot be reached from the
@@ -42,7 +43,12 @@ func (p *Pipeline) Verify(ctx context.Context, sourceDSN string, o verify.Option
 func (p *Pipeline) check(ctx context.Context, job verify.Job, sourceDSN string, o verify.Options) (verify.Report, error) {
 	switch {
 	case p.direct != nil:
-		return job.AgainstSource(ctx, verify.Source{DSN: cmp.Or(sourceDSN, p.direct.DSN), Format: p.direct.Format, Feed: verify.Direct{Config: *p.direct}}, o)
+		p.direct.Destination = mssqlcdc.Destination(p.host, p.direct.Tables)
+		needs, err := p.direct.Destination.Needs(ctx, p.DB)
+		if err != nil {
+			return verify.Report{}, err
+		}
+		return job.AgainstSource(ctx, verify.Source{DSN: cmp.Or(sourceDSN, p.direct.DSN), Format: p.direct.Format, Needs: needs, Feed: verify.Direct{Config: *p.direct}}, o)
 	case sourceDSN != "" && (p.topics == nil || p.onec == nil):
 		return verify.Report{}, errors.New("a source address serves only a pipeline that reads Kafka through onec_apdex")
 	case sourceDSN != "":

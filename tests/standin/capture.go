@@ -91,7 +91,7 @@ func (db *Database) capture(n int) {
 	for _, entry := range db.uncaptured[:n] {
 		command := 0
 		for _, w := range entry.writes {
-			if w.old != nil && w.fresh != nil && slices.Equal(w.old.values, w.fresh.values) {
+			if w.untracked || w.old != nil && w.fresh != nil && slices.Equal(w.old.values, w.fresh.values) {
 				continue
 			}
 			instances := slices.DeleteFunc(db.instancesOf(w.table.id), func(in instance) bool { return in.start.Compare(entry.commit) > 0 })

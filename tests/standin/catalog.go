@@ -60,7 +60,7 @@ func describe(of func(*table) any) func(*session, []value) any {
 func init() {
 	const objectColumns = "object_id int, name sysname, schema_id int, type char(2), type_desc nvarchar(60), create_date datetime, modify_date datetime, is_ms_shipped bit"
 	objectRows := func(s *session, t *table) [][]any {
-		return [][]any{{t.id, t.name, s.db.schemas[fold(t.schema)].id, "U", "USER_TABLE", t.created, t.modified, t.schema == "cdc", len(s.db.instancesOf(t.id)) > 0}}
+		return [][]any{{t.id, t.name, s.db.schemas[fold(t.schema)].id, "U", "USER_TABLE", t.created, t.modified, t.schema == "cdc", len(s.db.instancesOf(t.id)) > 0 && !t.untracked}}
 	}
 	addTableView("sys.objects", objectColumns, objectRows)
 	addTableView("sys.tables", objectColumns+", is_tracked_by_cdc bit", objectRows)

@@ -96,7 +96,7 @@ func enableTable(s *session, args arguments) {
 	}
 	in.id = db.addSystemTable(in.name+"_CT", columns, "__$start_lsn", "__$command_id", "__$seqval", "__$operation").id
 	in.start = lsnOf(db.lastRecord + 1)
-	db.instances = append(db.instances, in)
+	db.instances, t.untracked = append(db.instances, in), false
 	db.appendDummy()
 }
 

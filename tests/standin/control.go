@@ -106,6 +106,26 @@ func (db *Database) Restructure(name string) {
 	})
 }
 
+// Untrack leaves a table half-enabled: its capture instances stay, and record nothing more.
+func (db *Database) Untrack(name string) {
+	db.Server.locked(func() { db.mustTable(parseName(name)).untracked = true })
+}
+
+// DropIndexes takes a table's indexes away, as a load of a .dt file does, until restore is called.
+func (db *Database) DropIndexes(name string) (restore func()) {
+	var dropped []index
+	swap := func() {
+		db.Server.locked(func() {
+			t := db.mustTable(parseName(name))
+			// Rows stay in their order, which spares open transactions.
+			t.indexes, dropped = dropped, t.indexes
+			t.touch(db.Server.now())
+		})
+	}
+	swap()
+	return swap
+}
+
 // MoveToX1 moves a table's rows to a new table with the suffix X1, as a 1C extension does. The new
 // table has no capture instance and no grants. The old one keeps both, and is emptied without a trace.
 func (db *Database) MoveToX1(name string) {

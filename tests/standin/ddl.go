@@ -82,12 +82,16 @@ func (s *session) altered(n *ast.SchemaObjectName, command string) (*Database, *
 	db := s.database(nameOf(n))
 	s.requireOwner(db)
 	t := db.mustTable(nameOf(n))
-	// A test is quicker than a datetime's tick.
-	t.modified = slices.MaxFunc([]time.Time{s.server.now(), t.modified.Add(10 * time.Millisecond)}, time.Time.Compare)
+	t.touch(s.server.now())
 	for _, in := range db.instancesOf(t.id) {
 		db.ddlHistory = append(db.ddlHistory, ddlEvent{t.id, in.id, command + " " + t.fullName().quoted(), db.nextLSN(), s.server.now()})
 	}
 	return db, t
+}
+
+// touch moves the table's modify_date, even though a test is quicker than a datetime's tick.
+func (t *table) touch(now time.Time) {
+	t.modified = slices.MaxFunc([]time.Time{now, t.modified.Add(10 * time.Millisecond)}, time.Time.Compare)
 }
 
 func dropElements(s *session, n *ast.AlterTableDropTableElementStatement) {
@@ -175,6 +179,7 @@ func init() {
 		ix := t.indexOn(n.Columns)
 		ix.name, ix.unique, ix.clustered = n.Name.Value, n.Unique, n.Clustered != nil && *n.Clustered
 		t.indexes = append(slices.Clip(t.indexes), ix)
+		t.touch(s.server.now())
 		t.rebuild(unchanged)
 	})
 	addSimple(func(s *session, n *ast.DropTableStatement) {

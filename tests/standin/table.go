@@ -40,6 +40,8 @@ type table struct {
 	lastColumnID      int
 	lastRowID         int64
 	lastIdentity      int64
+	// untracked says that the table's capture instances record nothing.
+	untracked bool
 
 	// key lists the positions of the columns that rows are stored by.
 	key    []int

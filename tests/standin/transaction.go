@@ -28,6 +28,7 @@ type write struct {
 	columns    []column
 	old, fresh *record
 	seq        change.LSN
+	untracked  bool
 }
 
 func (s *session) newTransaction() *transaction {
@@ -119,6 +120,7 @@ func (s *session) write(w write) {
 		fail(2627, "Cannot insert duplicate key in object '%s'.", t.fullName())
 	}
 	own.replace(nil, w.fresh)
+	w.untracked = t.untracked
 	if w.columns = t.columns; w.seq.IsZero() {
 		w.seq = s.db.nextLSN()
 	}
