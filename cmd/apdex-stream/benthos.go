@@ -14,6 +14,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/envfile"
 )
 
 // benthosCommand hands a subcommand, with its flags, to Benthos's own command line.
@@ -26,6 +28,9 @@ func benthosCommand(name, usage string) *cli.Command {
 		Action: func(c *cli.Context) error {
 			// These commands have nothing to drain, and do not watch a context.
 			signal.Reset()
+			if err := envfile.ApplyOver(secretsPath(c)); err != nil {
+				return err
+			}
 			args := slices.Clone(os.Args)
 			if name == "test" {
 				searchFolders(args[len(args)-c.NArg():])

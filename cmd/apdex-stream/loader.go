@@ -18,6 +18,7 @@ import (
 
 // loader reads pipeline files and config.yaml as Benthos's flags ask.
 type loader struct {
+	secrets                          string
 	envFiles, resources, assignments []string
 	// alone lets a pipeline file override config.yaml.
 	alone, chilled, allowUnset bool
@@ -34,7 +35,7 @@ func loaderFlags(own ...cli.Flag) []cli.Flag {
 
 func newLoader(c *cli.Context, alone bool) (*loader, error) {
 	l := &loader{
-		envFiles: flagValues(c, "env-file"), resources: flagValues(c, "resources"), assignments: flagValues(c, "set"),
+		secrets: secretsPath(c), envFiles: flagValues(c, "env-file"), resources: flagValues(c, "resources"), assignments: flagValues(c, "set"),
 		alone: alone, chilled: flagValue(c, "chilled") == "true", allowUnset: c.Bool("skip-env-var-check"),
 		lint: pipelinefile.LintOptions{RejectDeprecated: c.Bool("deprecated"), RequireLabels: c.Bool("labels")},
 	}
@@ -50,11 +51,13 @@ func newLoader(c *cli.Context, alone bool) (*loader, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	return l, envfile.Apply(l.envFiles...)
+	return l, envfile.ApplyOver(l.secrets, l.envFiles...)
 }
 
 // inputs lists the files, beside its own, that a pipeline is made from.
-func (l *loader) inputs() []string { return envfile.Expand(slices.Concat(l.envFiles, l.resources)) }
+func (l *loader) inputs() []string {
+	return append(envfile.Expand(slices.Concat(l.envFiles, l.resources)), l.secrets)
+}
 
 // settings reads config.yaml, then a pipeline file's overrides if there are any, then the flags.
 func (l *loader) settings(path string, overrides *yamlfile.Document) (*settings.Settings, error) {
@@ -92,7 +95,7 @@ func (l *loader) assign(root *yaml.Node, shared bool) error {
 
 // load reads a pipeline file. With its mistakes it returns the file too, if that could be parsed.
 func (l *loader) load(path string) (*pipelinefile.File, error) {
-	if err := envfile.Apply(l.envFiles...); err != nil {
+	if err := envfile.ApplyOver(l.secrets, l.envFiles...); err != nil {
 		return nil, err
 	}
 	file, err := pipelinefile.Read(path)

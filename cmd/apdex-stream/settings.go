@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -16,17 +18,31 @@ func settingsFlags(own ...cli.Flag) []cli.Flag {
 			Name: "settings", Usage: "read what all domains share from `FILE`",
 			DefaultText: settings.DefaultPath + ", if it exists",
 		},
-		&cli.StringSliceFlag{Name: "env-file", Aliases: []string{"e"}, Usage: "set environment variables from `FILE`"},
+		&cli.StringSliceFlag{Name: "env-file", Aliases: []string{"e"}, Usage: "set environment variables from `FILE`, over those of secrets.env and of the environment"},
 	)
 }
 
-// loadSettings applies the --env-file flags and reads config.yaml. Call it before reading a pipeline
+// loadSettings applies secrets.env and the --env-file flags, and reads config.yaml. Call it before reading a pipeline
 // file, whose variables may be in those files.
 func loadSettings(c *cli.Context) (*settings.Settings, error) {
-	if err := envfile.Apply(flagValues(c, "env-file")...); err != nil {
+	if err := envfile.ApplyOver(secretsPath(c), flagValues(c, "env-file")...); err != nil {
 		return nil, err
 	}
 	return settings.Load(flagValue(c, "settings"))
+}
+
+// secretsPath returns the place of secrets.env: beside config.yaml, or in the working folder.
+func secretsPath(c *cli.Context) string {
+	return filepath.Join(filepath.Dir(settingsPath(c)), envfile.Secrets)
+}
+
+// settingsPath returns the file that is named in place of config.yaml, if any.
+func settingsPath(c *cli.Context) string {
+	if c.Command.Name == "streams" {
+		// In Benthos, -c before `streams` names the shared file.
+		return cmp.Or(c.String("observability"), flagValue(c, "settings"), flagValue(c, "config"))
+	}
+	return flagValue(c, "settings")
 }
 
 // flagValue returns a flag that may stand before or after the subcommand's name.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"os/signal"
@@ -42,8 +41,7 @@ func runStreams(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	// In Benthos, -c before `streams` names the shared file.
-	s, err := l.settings(cmp.Or(c.String("observability"), flagValue(c, "settings"), flagValue(c, "config")), nil)
+	s, err := l.settings(settingsPath(c), nil)
 	if err != nil {
 		return err
 	}

@@ -160,6 +160,13 @@ func (db *DB) create(ctx context.Context, options ch.Options) error {
 		return err
 	}
 	defer func() { _ = conn.Close() }()
+	var similar string
+	if err := conn.QueryRow(ctx, "SELECT max(name) FROM system.databases WHERE lower(name) = lower($1) AND name != $1", db.Database).Scan(&similar); err != nil {
+		return err
+	}
+	if similar != "" {
+		return fmt.Errorf("%w: the server has %s, and ClickHouse tells capitals from small letters", ErrDSN, Quote(similar))
+	}
 	statement := "CREATE DATABASE IF NOT EXISTS " + Quote(db.Database)
 	if db.Cluster != "" {
 		statement += " ON CLUSTER " + Quote(db.Cluster)

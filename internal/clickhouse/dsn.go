@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -54,12 +55,8 @@ func (c Config) Validate() error {
 
 func parseDSN(dsn string) (address, error) {
 	dsn = strings.TrimSpace(cmp.Or(dsn, DefaultDSN))
-	if dir, ok := strings.CutPrefix(dsn, "local:"); ok {
-		dir, database, _ := strings.Cut(dir, "?database=")
-		if dir == "" {
-			return address{}, fmt.Errorf("%w: local: needs a folder, as in local:data", ErrDSN)
-		}
-		return address{dir: dir, namesDatabase: database != "", options: &ch.Options{Auth: ch.Auth{Database: cmp.Or(database, DefaultDatabase)}}}, nil
+	if scheme, rest, _ := strings.Cut(dsn, ":"); strings.EqualFold(scheme, "local") {
+		return parseLocal(rest)
 	}
 	scheme, rest, _ := strings.Cut(dsn, "://")
 	scheme = strings.ToLower(scheme)
@@ -69,6 +66,10 @@ func parseDSN(dsn string) (address, error) {
 	}
 	user, password, rest := cutCredentials(rest)
 	rest, rawQuery, _ := strings.Cut(rest, "?")
+	if strings.ContainsAny(rest, "# \t") || strings.Contains(rawQuery, " #") {
+		return address{}, errComment
+	}
+	rest = strings.TrimRight(rest, "/")
 	query, err := url.ParseQuery(rawQuery)
 	if err != nil {
 		return address{}, fmt.Errorf("%w: its parameters are not URL-encoded", ErrDSN)
@@ -84,6 +85,9 @@ func parseDSN(dsn string) (address, error) {
 	}
 	options.Auth.Username = cmp.Or(options.Auth.Username, user)
 	options.Auth.Password = cmp.Or(options.Auth.Password, password)
+	if err := checkDatabase(options.Auth.Database); err != nil && !query.Has("database") {
+		return address{}, err
+	}
 	namesDatabase := options.Auth.Database != ""
 	options.Auth.Database = cmp.Or(options.Auth.Database, DefaultDatabase)
 	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
@@ -100,6 +104,41 @@ func parseDSN(dsn string) (address, error) {
 		}
 	}
 	return address{scheme: scheme, options: options, namesDatabase: namesDatabase}, nil
+}
+
+var errComment = fmt.Errorf("%w: it has a space or a # after the host or the folder; if that is a comment, move it to a line of its own", ErrDSN)
+
+func parseLocal(text string) (address, error) {
+	dir, parameters, hasParameters := strings.Cut(strings.TrimSpace(text), "?")
+	database, namesDatabase := strings.CutPrefix(parameters, "database=")
+	switch {
+	case dir == "":
+		return address{}, fmt.Errorf("%w: local: needs a folder, as in local:data", ErrDSN)
+	case strings.Contains(text, " # "):
+		return address{}, errComment
+	case hasParameters && !namesDatabase:
+		return address{}, fmt.Errorf("%w: the only parameter of local: is ?database=NAME", ErrDSN)
+	case strings.HasPrefix(dir, "//") && !strings.HasPrefix(dir, "///"):
+		return address{}, fmt.Errorf("%w: local: takes no //; write local:data for a folder here, or local:/var/data for a full path", ErrDSN)
+	case strings.HasPrefix(dir, "~/"):
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return address{}, fmt.Errorf("%w: %w", ErrDSN, err)
+		}
+		dir = home + dir[1:]
+	}
+	options := &ch.Options{Auth: ch.Auth{Database: cmp.Or(database, DefaultDatabase)}}
+	return address{dir: dir, namesDatabase: database != "", options: options}, checkDatabase(database)
+}
+
+var plainName = regexp.MustCompile(`^[\pL\pN_.-]*$`)
+
+// checkDatabase keeps a slip of the hand from creating and filling another database.
+func checkDatabase(name string) error {
+	if plainName.MatchString(name) {
+		return nil
+	}
+	return fmt.Errorf("%w: the name of the database may hold only letters, digits, _, - and dots; parameters follow a ?", ErrDSN)
 }
 
 var defaultPorts = map[string]struct{ plain, secure string }{

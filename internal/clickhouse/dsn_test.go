@@ -26,6 +26,9 @@ func TestAnAddressGetsItsDefaults(t *testing.T) {
 		"clickhouse://db":                   "clickhouse://db:9000/apdex",
 		"clickhouse://db?secure=true":       "clickhouse://db:9440/apdex",
 		"http://[::1]/":                     "http://[::1]:8123/apdex",
+		"clickhouse://db/apdex/":            "clickhouse://db:9000/apdex",
+		"http://db/x//?compress=none":       "http://db:8123/x",
+		"LOCAL: data":                       "local:data",
 		"https://db/x":                      "https://db:8443/x",
 		"http://db?username=u&password=a@b": "http://u@db:8123/apdex",
 	} {
@@ -34,7 +37,10 @@ func TestAnAddressGetsItsDefaults(t *testing.T) {
 }
 
 func TestAWrongAddressIsRefusedWithoutBeingRepeated(t *testing.T) {
-	for _, dsn := range []string{"local:", "ops:secret@db", "sqlserver://ops:secret@db", "clickhouse://ops:secret", "http://ops:secret@db?secure=true", "https://ops:secret@db?tls_ca_file=missing.pem"} {
+	for _, dsn := range []string{"local:", "ops:secret@db", "sqlserver://ops:secret@db", "clickhouse://ops:secret", "http://ops:secret@db?secure=true", "https://ops:secret@db?tls_ca_file=missing.pem",
+		"clickhouse://ops:secret@db/apdex # prod", "clickhouse://db/apdex#x", "clickhouse://db/apdex/measurements", "clickhouse://db/apdex;",
+		"clickhouse://db/apdex&password=secret", `clickhouse://db/apdex"`, "local:data # here", "local:data?db=x", "local://data",
+	} {
 		err := Config{DSN: dsn}.Validate()
 		require.ErrorIs(t, err, ErrDSN, dsn)
 		require.NotContains(t, err.Error()+Config{DSN: dsn}.String(), "secret")

@@ -60,9 +60,11 @@ func parseHours(text string) (opens, closes time.Duration, err error) {
 	return 0, 0, fmt.Errorf("--hours %q: use a range such as 09:00-18:00", text)
 }
 
+var russianDays = strings.NewReplacer("пн", "mon", "вт", "tue", "ср", "wed", "чт", "thu", "пт", "fri", "сб", "sat", "вс", "sun", "–", "-")
+
 func parseDays(text string) (days [7]bool, err error) {
 	names := []string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}
-	for part := range strings.SplitSeq(strings.ToLower(text), ",") {
+	for part := range strings.SplitSeq(russianDays.Replace(strings.ToLower(text)), ",") {
 		from, to, isRange := strings.Cut(strings.TrimSpace(part), "-")
 		if !isRange {
 			to = from

@@ -14,7 +14,7 @@ var now = time.Date(2026, time.March, 10, 12, 0, 0, 0, time.UTC)
 
 func TestOptionsThatMakeNoSenseAreRefusedWithTheFix(t *testing.T) {
 	for message, options := range map[string]Options{
-		`--from "01.03.2026": use a date`:        {From: "01.03.2026"},
+		`--from "soon": use a date`:              {From: "soon"},
 		`--baseline-to "2026-02-30"`:             {BaselineTo: "2026-02-30"},
 		`--by "week": use domain`:                {By: []string{"user,week"}},
 		"only one of 5m, hour and day":           {By: []string{"hour", "day"}},
@@ -30,7 +30,7 @@ func TestOptionsThatMakeNoSenseAreRefusedWithTheFix(t *testing.T) {
 		`--interval "user"`:                      {SLA: "good", Interval: "user"},
 		`--hours "9-25"`:                         {SLA: "good", Hours: "9-25"},
 		"cuts through an interval":               {SLA: "good", Hours: "09:30-18:00"},
-		`--days "пн-пт": use names and ranges`:   {SLA: "good", Days: "пн-пт"},
+		`--days "work": use names and ranges`:    {SLA: "good", Days: "work"},
 		"takes its step of time from --interval": {SLA: "good", From: "7d", By: []string{"hour"}},
 	} {
 		_, err := Parse(options, now)
@@ -38,18 +38,7 @@ func TestOptionsThatMakeNoSenseAreRefusedWithTheFix(t *testing.T) {
 	}
 }
 
-func TestADateStartsAtMidnightInTheDomainsZone(t *testing.T) {
-	for _, c := range []struct{ text, zone, want string }{
-		{"2026-03-01", "Europe/Moscow", "2026-02-28T21:00:00Z"},
-		{"2026-03-01 09:30", "Europe/Moscow", "2026-03-01T06:30:00Z"},
-		{"2026-03-01T00:00:00.5+05:00", "Europe/Moscow", "2026-02-28T19:00:00.5Z"},
-		{"36h", "Europe/Moscow", "2026-03-09T00:00:00Z"},
-		{"2026-09-06", "America/Santiago", "2026-09-06T04:00:00Z"}, // its clocks skip this midnight
-	} {
-		zone, err := time.LoadLocation(c.zone)
-		require.NoError(t, err)
-		require.Equal(t, c.want, parseBound(c.text, now)(zone).UTC().Format(time.RFC3339Nano), c.text)
-	}
+func TestAnEmptyPeriodIsRefused(t *testing.T) {
 	same, err := parseSpan("--", "2026-03-01", "2026-03-01", now)
 	require.NoError(t, err)
 	_, err = same.in(time.UTC)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
 // Options are the command's flags as they were typed.
@@ -68,7 +69,7 @@ func Parse(o Options, now time.Time) (*Request, error) {
 		r.baseline = r.period
 	}
 	if r.agreement != nil && o.To == "" {
-		r.period.to = at(now)
+		r.period.to = when.At(now)
 	}
 	r.comparing = o.BaselineFrom+o.BaselineTo != "" || len(o.BaselineVersions) > 0
 	return r, r.checkMode(o)

@@ -5,9 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
+	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
+	"github.com/apdex-stream/apdex-stream/internal/when"
 	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
 )
 
@@ -61,19 +63,41 @@ func Sections() []string { return keys(reflect.TypeFor[Settings]()) }
 // Load reads the file at path. With no path it reads DefaultPath, which need not exist.
 func Load(path string) (*Settings, error) {
 	s := Defaults()
-	doc, err := yamlfile.Read(cmp.Or(path, DefaultPath))
-	if path == "" && errors.Is(err, fs.ErrNotExist) {
-		return s, nil
-	} else if err != nil {
+	if path == "" {
+		found := Find(".")
+		if len(found) == 0 {
+			return s, nil
+		}
+		if len(found) > 1 {
+			return nil, fmt.Errorf("the working folder has %s: keep one of them, or choose with --settings", strings.Join(found, " and "))
+		}
+		path = found[0]
+	}
+	doc, err := yamlfile.Read(path)
+	if err != nil {
 		return nil, err
 	}
 	s.Path = doc.Path
 	return s, errors.Join(append(doc.Unset, s.Apply(doc))...)
 }
 
+// defaultName is DefaultPath as people and Notepad save it.
+var defaultName = regexp.MustCompile(`(?i)^config\.ya?ml(\.txt)?$`)
+
+// Find returns the files in dir that may be meant as its config.yaml.
+func Find(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed has none
+	for _, entry := range entries {
+		if defaultName.MatchString(entry.Name()) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
+
 // Apply overrides s with the values in doc, and reports every mistake among them.
 func (s *Settings) Apply(doc *yamlfile.Document) error {
-	problems := unknownKeys(doc, doc.Root, reflect.TypeFor[Settings](), "")
+	problems := prepare(doc, doc.Root, reflect.TypeFor[Settings](), "")
 	if err := doc.Root.Decode(s); err != nil {
 		return errors.Join(append(problems, yamlfile.Located(doc.Path, err))...)
 	}
@@ -122,8 +146,16 @@ func keyOf(field reflect.StructField) string {
 	return name
 }
 
-// unknownKeys does for a node what the YAML library can only do for text.
-func unknownKeys(doc *yamlfile.Document, n *yaml.Node, t reflect.Type, prefix string) (problems []error) {
+// prepare finds unknown keys, which the YAML library can only do in text, and rewrites lengths of time
+// in the form that it reads.
+func prepare(doc *yamlfile.Document, n *yaml.Node, t reflect.Type, prefix string) (problems []error) {
+	if t == reflect.TypeFor[time.Duration]() && n != nil && n.Value != "" && n.Tag != "!!null" {
+		d, err := when.Duration(n.Value)
+		if err != nil {
+			return []error{doc.Problem(n, "%s: %v", strings.TrimSuffix(prefix, "."), err)}
+		}
+		n.SetString(d.String())
+	}
 	if t.Kind() != reflect.Struct || t == reflect.TypeFor[yaml.Node]() {
 		return nil
 	}
@@ -135,7 +167,7 @@ func unknownKeys(doc *yamlfile.Document, n *yaml.Node, t reflect.Type, prefix st
 	}
 	for field := range t.Fields() {
 		name := keyOf(field)
-		problems = append(problems, unknownKeys(doc, yamlfile.Get(n, name), field.Type, prefix+name+".")...)
+		problems = append(problems, prepare(doc, yamlfile.Get(n, name), field.Type, prefix+name+".")...)
 	}
 	return problems
 }

@@ -81,3 +81,17 @@ func TestTheLogCanGoToAFile(t *testing.T) {
 		require.Equal(t, "level=info msg=hello\n", string(text))
 	}
 }
+
+func TestTheDefaultFileIsFoundUnderTheNamesThatPeopleGiveIt(t *testing.T) {
+	for _, name := range []string{"config.yml", "Config.yaml", "config.yaml.txt"} {
+		t.Chdir(t.TempDir())
+		harness.WriteFile(t, ".", name, "clickhouse: {dsn: 'local:elsewhere'}\nverify: {window: 2д}\n")
+		s, err := settings.Load("")
+		require.NoError(t, err)
+		require.Equal(t, "local:elsewhere", s.ClickHouse.DSN)
+		require.Equal(t, 48.0, s.Verify.Window.Hours())
+	}
+	harness.WriteFile(t, ".", "config.yml", "")
+	_, err := settings.Load("")
+	require.ErrorContains(t, err, "config.yaml.txt and config.yml: keep one")
+}

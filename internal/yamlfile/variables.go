@@ -74,7 +74,7 @@ func (d *Document) resolve(at *yaml.Node, reference string) (string, error) {
 		}
 	case !set:
 		d.Incomplete[at] = true
-		problem := d.Problem(at, "the environment variable %s is not set: set it, or put it in a file and pass --env-file", name)
+		problem := d.Problem(at, "the environment variable %s is not set: set it, or put it in secrets.env beside config.yaml", name)
 		problem.unset = true
 		d.Unset = append(d.Unset, problem)
 	}
