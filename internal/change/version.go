@@ -64,3 +64,6 @@ func (v Version) Commit() (uint16, LSN, error) {
 	}
 	return binary.BigEndian.Uint16(raw), LSN(raw[2:]), nil
 }
+
+// FromSnapshot reports whether v is that of a row that was read from the table, not from its log.
+func (v Version) FromSnapshot() bool { return len(v) > 24 && v[24] == 's' }

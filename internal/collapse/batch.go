@@ -35,6 +35,8 @@ type Batch struct {
 	fields  rawjson.Fields
 	values  []rawjson.Value
 	omitted []byte
+	// last is the block of the latest row.
+	last *block
 }
 
 // block holds the rows that leave the same columns to their DEFAULT, which only the server can compute.
@@ -43,7 +45,7 @@ type block struct {
 	columns             []columnar.Column
 	sign, version, time columnar.Column
 	oldest              change.Version
-	inserts             []bool // for each row
+	inserts, snapshots  []bool // for each row
 }
 
 var (
@@ -126,9 +128,23 @@ func (b *Batch) Add(row Row) error {
 	if len(k.inserts) == 0 || row.Version < k.oldest {
 		k.oldest = row.Version
 	}
-	k.inserts, b.rows = append(k.inserts, insert), b.rows+1
 	columnar.AppendInt(k.sign, int64(row.Sign))
+	k.inserts, k.snapshots = append(k.inserts, insert), append(k.snapshots, row.Version.FromSnapshot())
+	b.last = k
+	b.rows++
 	return nil
+}
+
+// RemoveLast takes back the row that was added last. It cannot be called twice in a row.
+func (b *Batch) RemoveLast() {
+	k, rows := b.last, len(b.last.inserts)-1
+	k.inserts, k.snapshots = k.inserts[:rows], k.snapshots[:rows]
+	k.undo(len(k.columns) - 1)
+	for _, c := range []columnar.Column{k.sign, k.version, k.time} {
+		c.Truncate(rows)
+	}
+	b.last = nil
+	b.rows--
 }
 
 // read finds each column's value, and the columns that are left to their DEFAULT.

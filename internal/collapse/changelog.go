@@ -12,7 +12,7 @@ import (
 )
 
 // LogRetention is the least time that a log keeps a change after it arrived: the TTL of 15 days
-// counts from the start of that day. Within it, a change may be delivered again in any order.
+// counts from the start of that day.
 const LogRetention = 14 * 24 * time.Hour
 
 func (c columnDefinition) sql() string {
@@ -30,7 +30,7 @@ func (t *Table) prepareLog(ctx context.Context) error {
 		return err
 	}
 	if len(log.columns) == 0 {
-		return t.createLog(ctx)
+		return t.create(ctx, "create_log", anyColumn)
 	}
 	if log.sortingKey != t.Key()+", _version" {
 		return fmt.Errorf("%w %s: its key is (%s), and its log is ordered by (%s); drop %s to have it made anew",
@@ -42,7 +42,7 @@ func (t *Table) prepareLog(ctx context.Context) error {
 		switch {
 		case i < 0:
 			changes = append(changes, "ADD COLUMN IF NOT EXISTS "+c.sql())
-		case log.columns[i].Declared != c.Declared || c.Default != "" && log.columns[i].Default != c.Default:
+		case log.columns[i].Declared != c.Declared || c.Default != "" && !c.InKey && log.columns[i].Default != c.Default:
 			changes = append(changes, "MODIFY COLUMN "+c.sql())
 		}
 	}
@@ -53,19 +53,25 @@ func (t *Table) prepareLog(ctx context.Context) error {
 	return t.db.Exec(ctx, "ALTER TABLE "+clickhouse.Quote(t.LogName)+" "+strings.Join(changes, ", "))
 }
 
-func (t *Table) createLog(ctx context.Context) error {
+// create makes a table that stands beside this one, from some of its columns and further definitions.
+func (t *Table) create(ctx context.Context, statement string, wanted func(column) bool, more ...string) error {
 	if strings.HasPrefix(t.definition.engine, "Replicated") && t.db.Cluster == "" {
 		return fmt.Errorf("%w %s: it is replicated, so its log must be too; set clickhouse.cluster in config.yaml", ErrUnsuitable, t.Name)
 	}
-	definitions := make([]string, len(t.columns))
-	for i, c := range t.columns {
-		definitions[i] = c.sql()
+	var definitions []string
+	for _, c := range t.columns {
+		if c.InKey { // A row always sets it, and its DEFAULT may name a column that is not wanted.
+			c.Default = ""
+		}
+		if wanted(c) {
+			definitions = append(definitions, c.sql())
+		}
 	}
-	values := vars{"definitions": strings.Join(definitions, ",\n")}
+	values := vars{"definitions": strings.Join(append(definitions, more...), ",\n")}
 	for _, name := range []string{"on_cluster", "replicated", "durable"} {
 		values[name] = schema.Expand(t.db, "{"+name+"}")
 	}
-	return t.db.Exec(ctx, t.render("create_log", values))
+	return t.db.Exec(ctx, t.render(statement, values))
 }
 
 // Durable reports whether the table itself puts an insert on disk before the server replies.

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
+
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
@@ -20,20 +23,20 @@ var scanning = clickhouse.Settings{
 	"date_time_output_format": "iso", "output_format_json_quote_denormals": 1,
 }
 
-// eachKey passes the keys of a query's rows to visit, in key order and in pages, as -1 rows of the
-// given version. The having condition sees each key's rows.
-func (t *Table) eachKey(ctx context.Context, source, having string, version change.Version, visit func(*Batch) error) (err error) {
-	var parts []string
-	opening := "{"
-	for _, name := range t.KeyColumns() {
-		label := string(rawjson.AppendString([]byte(opening), name)) + ":"
-		parts, opening = append(parts, clickhouse.Literal(label), "ifNull(toJSONString(any("+clickhouse.Quote(name)+")), 'null')"), ","
-	}
-	query := t.render("keys", vars{"json": "concat(" + strings.Join(parts, ", ") + ", '}')", "source": source, "having": having})
+// keyQuery selects keys.
+type keyQuery struct {
+	// source gives rows with the key's columns. having and version are aggregates over each key's rows.
+	source, having, version string
+	tables                  []*ext.Table
+}
+
+// eachKey passes the selected keys to visit, in key order and in pages, as -1 rows.
+func (t *Table) eachKey(ctx context.Context, q keyQuery, visit func(*Batch) error) (err error) {
+	query := t.render("keys", vars{"json": asJSON(t.KeyColumns(), "any"), "source": q.source, "having": q.having, "version": q.version})
 	// Closing the rows would read them to their end.
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
-	rows, err := t.db.Query(t.with(reading, scanning), query)
+	rows, err := t.db.Query(t.with(reading, scanning, ch.WithExternalTable(q.tables...)), query)
 	if err != nil {
 		return fmt.Errorf("list keys of %s: %w", t.Name, err)
 	}
@@ -43,11 +46,11 @@ func (t *Table) eachKey(ctx context.Context, source, having string, version chan
 	}()
 	page := t.NewBatch()
 	for rows.Next() {
-		var key string
-		if err := rows.Scan(&key); err != nil {
+		var key, version string
+		if err := rows.Scan(&key, &version); err != nil {
 			return err
 		}
-		if err := page.Add(Row{JSON: []byte(key), Sign: -1, Version: version}); err != nil {
+		if err := page.Add(Row{JSON: []byte(key), Sign: -1, Version: change.Version(version)}); err != nil {
 			return err
 		}
 		if page.Len() == keysPerPage {
@@ -63,6 +66,18 @@ func (t *Table) eachKey(ctx context.Context, source, having string, version chan
 	return visit(page)
 }
 
+// asJSON returns SQL that prints columns as a JSON object, each through a function.
+func asJSON(columns []string, function string) string {
+	var parts []string
+	opening := "{"
+	for _, name := range columns {
+		label := string(rawjson.AppendString([]byte(opening), name)) + ":"
+		parts = append(parts, clickhouse.Literal(label), "ifNull(toJSONString("+function+"("+clickhouse.Quote(name)+")), 'null')")
+		opening = ","
+	}
+	return "concat(" + strings.Join(parts, ", ") + ", '}')"
+}
+
 // Sweep cancels each row of a domain that meets an SQL condition and has no logged change at or
 // above a snapshot's position. It logs the deletes at that position, so a later change outranks
 // them and a redelivered earlier one does not. It is safe to repeat, and beside the stream.
@@ -70,11 +85,11 @@ func (t *Table) Sweep(ctx context.Context, domain, condition string, snapshot ch
 	if !snapshot.Snapshot {
 		return 0, errors.New("a sweep needs the position of a snapshot")
 	}
-	version := snapshot.Version(-1)
-	source := t.render("unseen", vars{"where": t.InDomain(domain) + " AND (" + condition + ")"})
+	version := clickhouse.Literal(string(snapshot.Version(-1)))
+	source := t.render("unseen", vars{"where": t.InDomain(domain) + " AND (" + condition + ")", "version": version})
 	// A row that was logged and not yet settled counts too, or it would appear after the sweep.
-	having := "max(_version) <= " + clickhouse.Literal(string(version)) + " AND (sum(_stored) != 0 OR argMax(_delta, _version) = 1)"
-	err = t.eachKey(ctx, source, having, version, func(page *Batch) error {
+	having := "max(_version) <= " + version + " AND (sum(_stored) != 0 OR argMax(_delta, _version) = 1)"
+	err = t.eachKey(ctx, keyQuery{source: source, having: having, version: version}, func(page *Batch) error {
 		removed += uint64(page.Len())
 		return t.Write(ctx, domain, page)
 	})

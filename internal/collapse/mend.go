@@ -8,22 +8,31 @@ import (
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 )
 
 // SettleSelected mends a domain's keys that a query gives: it must return the KeyColumns, by name.
-// Keys that the log does not know are left as they are. There may be any number.
+// Keys that the log does not know, and stale ones, are left as they are. There may be any number.
 func (t *Table) SettleSelected(ctx context.Context, domain, query string) error {
-	return t.eachKey(ctx, t.render("logged", vars{"where": t.InDomain(domain), "query": query}), "max(_stored) AND NOT min(_stored)",
-		change.Lowest, func(page *Batch) error { return t.Mend(ctx, domain, page) })
+	logged := keyQuery{
+		source: t.render("logged", vars{"where": t.InDomain(domain), "query": query}),
+		having: "max(_chosen) AND max(_logged) != '' AND max(_logged) >= max(_kept)", version: "max(_logged)",
+	}
+	return t.eachKey(ctx, logged, func(page *Batch) error {
+		if err := t.Mend(ctx, domain, page); err != nil {
+			return err
+		}
+		if err := t.keepVersions(ctx, runsOf(page)); err != nil {
+			return err
+		}
+		return t.replaceKept(ctx, domain, runsOf(page), true)
+	})
 }
 
 // SettleSince mends every key of a domain that was logged at or after a time by the server's clock.
 func (t *Table) SettleSince(ctx context.Context, domain string, since time.Time) error {
-	source := fmt.Sprintf("SELECT * FROM %s WHERE %s AND _arrived_at >= toDateTime(%d)",
-		clickhouse.Quote(t.LogName), t.InDomain(domain), max(0, since.Unix()))
-	return t.eachKey(ctx, source, "1", change.Lowest, func(page *Batch) error { return t.Mend(ctx, domain, page) })
+	return t.SettleSelected(ctx, domain, fmt.Sprintf("SELECT %s FROM %s WHERE %s AND _arrived_at >= toDateTime(%d)",
+		quoteAll(t.KeyColumns()), clickhouse.Quote(t.LogName), t.InDomain(domain), max(0, since.Unix())))
 }
 
 // Mend is Settle for keys whose stored rows may have come from elsewhere: a plain insert, or a

@@ -94,6 +94,15 @@ func TestAnyDeliveryOfAnyHistoryLeavesExactlyItsLiveRows(t *testing.T) {
 			require.Empty(t, damaged, "rows that some order of merges would collapse wrongly")
 			f.merge()
 			f.holds(alive...)
+
+			for range 8 { // Any part of the past comes again, each time to a log that has expired.
+				f.exec("TRUNCATE TABLE t_changes")
+				f.shortcut.record(false)
+				sign := random.IntN(3) - 1
+				f.write(slices.DeleteFunc(slices.Clone(changes), func(row Row) bool { return row.Sign == sign || random.IntN(4) > 0 })...)
+				require.NoError(t, f.SettleSince(t.Context(), "", time.Time{}))
+				f.holds(alive...)
+			}
 		})
 	}
 }

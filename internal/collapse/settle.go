@@ -54,15 +54,25 @@ func (t *Table) Fill(ctx context.Context, into string, batches ...*Batch) error 
 func (t *Table) Settle(ctx context.Context, domain string, batches ...*Batch) error {
 	const runsPerStatement = 32
 	for runs := range slices.Chunk(runsOf(batches...), runsPerStatement) {
-		done, err := t.settleFresh(ctx, domain, runs)
-		if err == nil && !done {
-			err = t.settle(ctx, domain, runs, oldest(runs))
-		}
-		if err != nil {
+		if err := t.settleRuns(ctx, domain, runs); err != nil {
 			return fmt.Errorf("settle %s: %w", t.Name, err)
 		}
 	}
 	return nil
+}
+
+func (t *Table) settleRuns(ctx context.Context, domain string, runs []*run) error {
+	settled, err := t.settleFresh(ctx, domain, runs)
+	if err == nil && settled == nil {
+		settled, err = runs, t.settle(ctx, domain, runs, oldest(runs))
+	}
+	if err != nil {
+		return err
+	}
+	if err := t.keepVersions(ctx, settled); err != nil {
+		return err
+	}
+	return t.replaceKept(ctx, domain, settled, false)
 }
 
 // settle needs each key to have a logged change at or above oldest. The log's index of versions
@@ -77,27 +87,33 @@ func (t *Table) settle(ctx context.Context, domain string, runs []*run, oldest c
 
 // difference returns a query for wanted minus stored, over the keys that a condition picks.
 func (t *Table) difference(selected string, oldest change.Version) string {
-	return t.render("difference", vars{"selected": selected, "oldest": clickhouse.Literal(string(oldest))})
+	return t.render("difference", vars{"selected": selected, "padded": t.padded(), "oldest": clickhouse.Literal(string(oldest))})
 }
 
 // selection returns the condition that picks the keys of the rows that are not fresh, and the
 // tables to send with it.
-func (t *Table) selection(runs []*run) (condition string, tables []*ext.Table, _ error) {
+func (t *Table) selection(runs []*run) (condition string, _ []*ext.Table, _ error) {
+	keys, tables, err := t.keysOf(runs)
+	if err != nil || keys == "" {
+		return "", tables, err
+	}
+	return t.render("selected", vars{"bounds": t.bounds(runs, false), "sieve": t.sieve(keys), "keys": keys}), tables, nil
+}
+
+// keysOf returns a query for the keys of the rows that are not fresh, and the tables that it reads.
+func (t *Table) keysOf(runs []*run) (query string, tables []*ext.Table, _ error) {
 	var selects []string
 	for _, r := range runs {
 		table, err := r.external(t)
 		if err != nil {
 			return "", nil, err
 		}
-		if tables = append(tables, table); r.freshRows < r.rows {
+		tables = append(tables, table)
+		if r.freshRows < r.rows {
 			selects = append(selects, r.query(t, keyColumn, false))
 		}
 	}
-	if selects == nil {
-		return "", tables, nil
-	}
-	keys := strings.Join(selects, " UNION ALL ")
-	return t.render("selected", vars{"bounds": t.bounds(runs, false), "sieve": t.sieve(keys), "keys": keys}), tables, nil
+	return strings.Join(selects, " UNION ALL "), tables, nil
 }
 
 // insert adds a query's rows to the table, under the domain's lock. The lock is the query id: the

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 )
 
@@ -19,28 +20,32 @@ const (
 const leastFresh = 2000
 
 // settleFresh is a cheaper settle for the usual batch, which is mostly fresh rows: inserts whose key
-// is in no other of its rows. It checks under the lock that those keys have no stored row and no
-// later delete in the log, and inserts the rows as they are. The same statement settles the other
-// keys the general way, so that readers see all of a batch at once.
+// is in no other of its rows. It checks under the lock that those keys have no stored row, no kept
+// version and no later delete in the log, and inserts the rows as they are. The same statement settles
+// the other keys the general way, so that readers see all of a batch at once. It returns the runs with
+// their fresh rows marked, or nil when it declines.
 //
 // It does not look for a newer +1 in the log. Had one been settled, the key would have a stored
 // row; so it has not been acknowledged, and its own settle is still to come. No delete has an insert's
 // very version, so it looks only above the oldest, which passes over all of a snapshot's own rows.
-func (t *Table) settleFresh(ctx context.Context, domain string, runs []*run) (done bool, _ error) {
+func (t *Table) settleFresh(ctx context.Context, domain string, runs []*run) (settled []*run, _ error) {
 	at := slices.IndexFunc(runs, (*run).complete)
 	if at < 0 {
-		return false, nil
+		return nil, nil
 	}
 	marked := t.markFresh(runs, at)
 	r := marked[at]
 	if mixed := len(runs) > 1 || r.freshRows < r.rows; r.freshRows == 0 || mixed && r.freshRows < t.shortcut.least || !t.shortcut.worthTrying() {
-		return false, nil
+		return nil, nil
 	}
 	others, tables, err := t.selection(marked)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	query := t.render("fresh", vars{"rows": r.query(t, anyColumn, true), "nearby": t.nearby(marked, r), "oldest": clickhouse.Literal(string(oldest(runs)))})
+	query := t.render("fresh", vars{
+		"rows": r.query(t, anyColumn, true), "nearby": t.nearby(marked, r),
+		"oldest": clickhouse.Literal(string(oldest(runs))), "unkept": clickhouse.Literal(string(r.unkept())),
+	})
 	if others != "" {
 		query += "UNION ALL (" + t.difference(others, oldest(runs)) + ")"
 	}
@@ -48,9 +53,20 @@ func (t *Table) settleFresh(ctx context.Context, domain string, runs []*run) (do
 	code := clickhouse.Code(err)
 	declined := code == codeThrown || code == codeSetTooLarge
 	if t.shortcut.record(declined); declined {
-		return false, nil
+		return nil, nil
 	}
-	return err == nil, err
+	return marked, err
+}
+
+// unkept returns the version up to which a kept one does not stop a row from being fresh. A snapshot's
+// rows will have theirs kept anyway. Any other row must go the general way to raise its key's.
+func (r *run) unkept() change.Version {
+	for n, at := range r.all() {
+		if r.isFresh(n) && !at.snapshots[at.row] {
+			return ""
+		}
+	}
+	return oldest([]*run{r})
 }
 
 // nearby returns a condition that r's fresh keys meet, and few others. The key's first time stands in

@@ -17,9 +17,9 @@ func (f fixture) tryShortcut(batches ...*Batch) bool {
 	f.shortcut.least = 1
 	f.shortcut.record(false)
 	require.NoError(f, f.Log(f.Context(), batches...))
-	done, err := f.settleFresh(f.Context(), "", runsOf(batches...))
+	settled, err := f.settleFresh(f.Context(), "", runsOf(batches...))
 	require.NoError(f, err)
-	return done
+	return settled != nil
 }
 
 func TestTheShortcutDeclinesWholeUnlessEveryFreshKeyIsNew(t *testing.T) {
@@ -29,8 +29,9 @@ func TestTheShortcutDeclinesWholeUnlessEveryFreshKeyIsNew(t *testing.T) {
 		require.False(f, f.tryShortcut(f.batch(at(1, 2, when, 10), at(1, 3, when, 1))), "stored")
 		require.False(f, f.tryShortcut(f.batch(at(1, 2, when, 20), at(1, 3, when, 2), at(-1, 4, when, 1))), "deleted later")
 		f.holds("('" + when + "',1)")
-		require.True(f, f.tryShortcut(f.batch(at(1, 2, when, 30), at(1, 3, when, 3))), "deleted earlier")
-		require.Equal(f, []string{"(1)", "(3)", "(30)"}, f.rows("SELECT id FROM t ORDER BY id"))
+		require.False(f, f.tryShortcut(f.batch(at(1, 2, when, 30), at(1, 3, when, 3))), "deleted earlier, so its kept version must rise")
+		require.True(f, f.tryShortcut(f.batch(at(1, 2, when, 30))))
+		require.Equal(f, []string{"(1)", "(30)"}, f.rows("SELECT id FROM t ORDER BY id"))
 	})
 }
 

@@ -34,6 +34,7 @@ func render(name string, values vars) string {
 func (t *Table) render(name string, values vars) string {
 	all := vars{
 		"table": clickhouse.Quote(t.Name), "log": clickhouse.Quote(t.LogName), "sign": clickhouse.Quote(t.Sign),
+		"versions": clickhouse.Quote(t.VersionsName), "source_key": t.SourceKey(),
 		"columns": quoteAll(t.Columns()), "key_columns": quoteAll(t.KeyColumns()), "key": t.Key(),
 	}
 	maps.Copy(all, values)

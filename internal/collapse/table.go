@@ -5,6 +5,7 @@
 // repeats are harmless, and then settled: for each key, one statement inserts the difference
 // between the newest logged change and what the table holds. The invariant is that after a settle
 // the table holds, net, exactly the newest logged row of each settled key, if that is a +1.
+// versions.go says how that stays true once the log has expired.
 package collapse
 
 import (
@@ -25,8 +26,8 @@ var ErrUnsuitable = errors.New("cannot write to the table")
 // Table is a CollapsingMergeTree table and its log, as they were defined when it was opened.
 // It is safe for concurrent use.
 type Table struct {
-	// Name is the table's name, LogName its log's, and Sign its sign column's.
-	Name, LogName, Sign string
+	// Name is the table's name, LogName and VersionsName those of its log and its versions, and Sign its sign column's.
+	Name, LogName, VersionsName, Sign string
 
 	db          *clickhouse.DB
 	definition  definition
@@ -37,6 +38,7 @@ type Table struct {
 	beforeClock int   // how many of the key's expressions precede the first of those
 	hasDomain   bool
 	nullableKey bool
+	kept        Kept
 	shortcut    shortcut
 }
 
@@ -48,8 +50,8 @@ type column struct {
 }
 
 type definition struct {
-	engine, sortingKey string
-	columns            []columnDefinition
+	engine, sortingKey, comment string
+	columns                     []columnDefinition
 }
 
 type columnDefinition struct {
@@ -64,14 +66,19 @@ type columnDefinition struct {
 
 var collapsingEngine = regexp.MustCompile(`^(?:Replicated|Shared)?CollapsingMergeTree\((?:'[^']*', )*(.+?)\) (?:PARTITION|PRIMARY|ORDER) `)
 
-// Open reads a table's definition. It creates the log if that is missing, and gives it any column
-// that the table has gained or changed.
+// Open reads a table's definition. It creates the log and the versions if they are missing, and
+// gives the log any column that the table has gained or changed.
 func Open(ctx context.Context, db *clickhouse.DB, name string) (*Table, error) {
+	return OpenKept(ctx, db, name, Kept{})
+}
+
+// OpenKept is Open for a writer whose old rows are kept.
+func OpenKept(ctx context.Context, db *clickhouse.DB, name string, kept Kept) (*Table, error) {
 	d, err := describe(ctx, db, name)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Name: name, LogName: name + "_changes", db: db, definition: d, byName: map[string]int{}, shortcut: shortcut{least: leastFresh}}
+	t := &Table{Name: name, LogName: name + "_changes", VersionsName: name + "_versions", db: db, definition: d, byName: map[string]int{}, shortcut: shortcut{least: leastFresh}}
 	if err := t.interpret(); err != nil {
 		return nil, fmt.Errorf("%w %s.%s: %w", ErrUnsuitable, db.Database, name, err)
 	}
@@ -81,6 +88,10 @@ func Open(ctx context.Context, db *clickhouse.DB, name string) (*Table, error) {
 	if err := t.prepareLog(ctx); err != nil {
 		return nil, fmt.Errorf("prepare the log %s: %w", t.LogName, err)
 	}
+	if err := t.prepareVersions(ctx); err != nil {
+		return nil, fmt.Errorf("prepare %s: %w", t.VersionsName, err)
+	}
+	t.keep(kept)
 	return t, nil
 }
 
@@ -93,7 +104,7 @@ func (t *Table) Refresh(ctx context.Context) (*Table, error) {
 	if d.equal(t.definition) {
 		return t, nil
 	}
-	return Open(ctx, t.db, t.Name)
+	return OpenKept(ctx, t.db, t.Name, t.kept)
 }
 
 func (d definition) equal(other definition) bool {
@@ -106,7 +117,7 @@ func (t *Table) Accepts(b *Batch) bool { return t.definition.equal(b.table.defin
 // describe returns an empty definition for a table that does not exist.
 func describe(ctx context.Context, db *clickhouse.DB, name string) (d definition, err error) {
 	table := vars{"name": clickhouse.Literal(name)}
-	if err = db.QueryRow(ctx, render("engine", table)).Scan(&d.engine, &d.sortingKey); err == nil {
+	if err = db.QueryRow(ctx, render("engine", table)).Scan(&d.engine, &d.sortingKey, &d.comment); err == nil {
 		err = db.Select(ctx, &d.columns, render("columns", table))
 	}
 	if err != nil {
@@ -161,7 +172,9 @@ func (t *Table) interpret() error {
 }
 
 // reserved are the names that the log and the statements add to a table's own.
-var reserved = []string{"_version", "_source_time", "_arrived_at", "_delta", "_net", "_nth", "_copy", "_stored", "_fresh"}
+var reserved = []string{
+	"_version", "_source_time", "_arrived_at", "_arrival", "_delta", "_net", "_nth", "_copy", "_stored", "_fresh", "_stale", "_skip",
+}
 
 // Columns returns the names of the columns that a row sets, without the sign.
 func (t *Table) Columns() []string { return t.names(anyColumn) }

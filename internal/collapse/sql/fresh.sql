@@ -1,8 +1,10 @@
 SELECT *, 1
 FROM ({rows})
 WHERE NOT throwIf(
-    ({key}) IN (
-        SELECT {key} FROM {table} WHERE {nearby}
+    ({source_key}) IN (
+        SELECT {source_key} FROM {table} WHERE {nearby}
         UNION ALL
-        SELECT {key} FROM {log} WHERE {sign} = -1 AND _version > {oldest} AND {nearby}),
+        SELECT {source_key} FROM {log} WHERE {sign} = -1 AND _version > {oldest} AND {nearby}
+        UNION ALL
+        SELECT {source_key} FROM {versions} WHERE _version > {unkept} AND {nearby}),
     'not all keys are new: apdex-stream settles them the long way')

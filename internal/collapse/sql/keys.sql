@@ -1,4 +1,4 @@
-SELECT {json}
+SELECT {json}, {version}
 FROM ({source})
 GROUP BY {key}
 HAVING {having}

@@ -1,0 +1,92 @@
+package collapse
+
+// The log expires, and with it the proof that a change is old. So the table of versions keeps for
+// good the winning version of each key that was deleted, rewritten or read by a snapshot. A key
+// whose newest logged change is below its kept version is stale, and a settle leaves it alone.
+//
+// A key that the stream inserted once and never touched again needs no entry: the source has no
+// older change of it. That is nearly every measurement, so the table stays small and off the usual path.
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/columnar"
+)
+
+// versionsComment is set once the table has all that the log held when it was made.
+const versionsComment = "The winning version of each key that was deleted, rewritten or read by a snapshot"
+
+// prepareVersions creates the table of versions, and fills it from a log that is older than it.
+func (t *Table) prepareVersions(ctx context.Context) error {
+	versions, err := describe(ctx, t.db, t.VersionsName)
+	switch {
+	case err != nil:
+		return err
+	case len(versions.columns) == 0:
+		if err := t.createVersions(ctx); err != nil {
+			return err
+		}
+	case strings.Trim(versions.sortingKey, "()") != strings.Trim(t.Key(), "()"): // A key of one column keeps its brackets.
+		return fmt.Errorf("%w %s: its key is (%s), and its versions are ordered by (%s); drop %s to have it made anew",
+			ErrUnsuitable, t.Name, t.Key(), versions.sortingKey, t.VersionsName)
+	case versions.comment == versionsComment:
+		return nil
+	}
+	inPieces := clickhouse.Settings{"min_insert_block_size_rows": 500_000, "max_insert_block_size": 500_000}
+	if err := t.db.Exec(t.with(ctx, inPieces), t.render("fill_versions", nil)); err != nil {
+		return err
+	}
+	return t.db.Exec(ctx, "ALTER TABLE "+clickhouse.Quote(t.VersionsName)+" MODIFY COMMENT "+clickhouse.Literal(versionsComment))
+}
+
+func (t *Table) createVersions(ctx context.Context) error {
+	// The table's own indexes on columns of the key spare a snapshot the same reads here.
+	var indexes []string
+	if err := t.db.QueryRow(ctx, render("key_indexes", vars{"name": clickhouse.Literal(t.Name)})).Scan(&indexes); err != nil {
+		return err
+	}
+	return t.create(ctx, "create_versions", keyColumn, indexes...)
+}
+
+// keepVersions records the versions of settled rows, but for fresh ones from the stream.
+func (t *Table) keepVersions(ctx context.Context, runs []*run) error {
+	for _, r := range runs {
+		keep := make([]bool, r.rows)
+		for n, at := range r.all() {
+			keep[n] = !r.isFresh(n) || at.snapshots[at.row]
+		}
+		if !slices.Contains(keep, true) {
+			continue
+		}
+		fields, names := r.fields(t, keyColumn)
+		rows, err := columnar.External("_rows", r.rows, append(fields,
+			r.field("_version", versionType, func(k *block) columnar.Column { return k.version }), columnar.Flags("_keep", keep)))
+		if err != nil {
+			return err
+		}
+		statement := t.render("keep_versions", vars{"given": quoteAll(names), "lowest": clickhouse.Literal(string(change.Lowest))})
+		if err := t.db.Exec(t.with(ctx, nil, ch.WithExternalTable(rows)), statement); err != nil {
+			return fmt.Errorf("append to %s: %w", t.VersionsName, err)
+		}
+	}
+	return nil
+}
+
+// padded lists the table's columns as the table of versions can give them: all but the key's are empty.
+func (t *Table) padded() string {
+	items := make([]string, len(t.columns))
+	for i, c := range t.columns {
+		items[i] = clickhouse.Quote(c.Name)
+		if !c.InKey {
+			items[i] = "defaultValueOfTypeName(" + clickhouse.Literal(c.Declared) + ")"
+		}
+	}
+	return strings.Join(items, ", ")
+}
