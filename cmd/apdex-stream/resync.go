@@ -10,10 +10,16 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/timeline"
+	"github.com/apdex-stream/apdex-stream/plugins/kafka"
 	"github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
+	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
 )
 
 const resyncEffect = "takes a new snapshot, and then removes the stored rows that the source lacks, except what keep_history keeps"
+
+const behindDebezium = "Behind Debezium, the connector must take that snapshot, and the domain is in doubt until then."
 
 func allowEmptyFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "allow-empty", Usage: "remove a table's stored rows even if the source table is empty"}
@@ -24,11 +30,12 @@ func acceptRestoreCommand() *cli.Command {
 		Name:      "accept-restore",
 		Usage:     "Go on from a database that was restored or replaced",
 		ArgsUsage: "PIPELINE",
-		Description: "A pipeline stops when its database has gone back in time, or is another one. This makes its checkpoint belong to the\n" +
-			"database as it is now. When next started, the pipeline\n" + resyncEffect + ".",
-		Flags: settingsFlags(allowEmptyFlag()),
+		Description: "A pipeline stops when its database has gone back in time, or is another one. This makes it go on from the\n" +
+			"database as it is now. When next started, the pipeline\n" + resyncEffect + ".\n" + behindDebezium,
+		Flags: settingsFlags(allowEmptyFlag(),
+			&cli.BoolFlag{Name: "force", Usage: "behind Debezium, accept a restore that the topics do not show"}),
 		Action: func(c *cli.Context) error {
-			return editCheckpoint(c, func(config cdc.Config, state *checkpoint.State) (string, error) {
+			return editPlace(c, acceptInTopics, func(config cdc.Config, state *checkpoint.State) (string, error) {
 				source, err := mssql.Open(config.DSN)
 				if err != nil {
 					return "", err
@@ -56,10 +63,10 @@ func resyncCommand() *cli.Command {
 		Name:        "resync",
 		Usage:       "Have a pipeline read its tables again and remove what has vanished",
 		ArgsUsage:   "PIPELINE",
-		Description: "The pipeline, whether running now or started later,\n" + resyncEffect + ".",
+		Description: "The pipeline, whether running now or started later,\n" + resyncEffect + ".\n" + behindDebezium,
 		Flags:       settingsFlags(allowEmptyFlag()),
 		Action: func(c *cli.Context) error {
-			return editCheckpoint(c, func(config cdc.Config, state *checkpoint.State) (string, error) {
+			return editPlace(c, resyncTopics, func(config cdc.Config, state *checkpoint.State) (string, error) {
 				cdc.RequestResync(state, config.Tables, c.Bool("allow-empty"))
 				return "Requested. The pipeline " + resyncEffect + ". `apdex-stream status` shows its progress.", nil
 			})
@@ -67,37 +74,79 @@ func resyncCommand() *cli.Command {
 	}
 }
 
-// editCheckpoint changes the checkpoint of the pipeline file that is the command's one argument, and
-// prints what edit returns.
-func editCheckpoint(c *cli.Context, edit func(cdc.Config, *checkpoint.State) (string, error)) error {
+const snapshotEffect = "have the connector take a new snapshot: the pipeline then removes the stored rows that it lacks, " +
+	"except what keep_history keeps. The domain is in doubt until then."
+
+func acceptInTopics(c *cli.Context, feed timeline.Feed) (string, error) {
+	epoch, err := feed.Accept(c.Context, c.Bool("force"), c.Bool("allow-empty"))
+	if errors.Is(err, timeline.ErrNoBreak) {
+		return "", fmt.Errorf("%w: there is nothing to accept. If the database was restored all the same, add --force", err)
+	}
+	return fmt.Sprintf("Accepted as epoch %d. Start the pipeline. Unless it has since the restore, %s", epoch, snapshotEffect), err
+}
+
+func resyncTopics(c *cli.Context, feed timeline.Feed) (string, error) {
+	return "Requested. Now " + snapshotEffect, feed.Resync(c.Context, c.Bool("allow-empty"))
+}
+
+type (
+	topicsEdit     func(*cli.Context, timeline.Feed) (outcome string, _ error)
+	checkpointEdit func(cdc.Config, *checkpoint.State) (outcome string, _ error)
+)
+
+// editPlace applies the edit for the input of the pipeline file that is the command's one argument, and
+// prints its outcome.
+func editPlace(c *cli.Context, topics topicsEdit, direct checkpointEdit) error {
 	file, s, err := loadPipeline(c)
 	if err != nil {
 		return err
 	}
-	if input := file.Input().Name; input != mssqlcdc.Name {
-		return fmt.Errorf("%s reads from %s, and only %s keeps a checkpoint: behind Debezium, have the connector take a snapshot, "+
-			"raise debezium_to_sign's epoch after a restore, and run `apdex-stream verify --repair`", c.Args().First(), input, mssqlcdc.Name)
+	var outcome string
+	switch input := file.Input().Name; input {
+	case mssqlcdc.Name:
+		outcome, err = editCheckpoint(c, file, s.ClickHouse, direct)
+	case kafka.Name:
+		outcome, err = editTopics(c, file, s.ClickHouse, topics)
+	default:
+		err = fmt.Errorf("%s reads from %s, and only %s and %s keep their place: after a restore, raise debezium_to_sign's epoch",
+			c.Args().First(), input, mssqlcdc.Name, kafka.Name)
 	}
+	if err == nil {
+		_, err = fmt.Fprintln(c.App.Writer, outcome)
+	}
+	return err
+}
+
+func editTopics(c *cli.Context, file *pipelinefile.File, address clickhouse.Config, edit topicsEdit) (_ string, err error) {
+	p, err := upkeep.Open(c.Context, file, address)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, p.Close()) }()
+	feed, err := p.OpenFeed(c.Context)
+	if err != nil {
+		return "", err
+	}
+	return edit(c, feed)
+}
+
+func editCheckpoint(c *cli.Context, file *pipelinefile.File, address clickhouse.Config, edit checkpointEdit) (outcome string, _ error) {
 	parsed, err := file.Input().Parse(mssqlcdc.Spec())
 	if err != nil {
-		return err
+		return "", err
 	}
 	config, err := mssqlcdc.ConfigFromParsed(parsed)
 	if err != nil {
-		return err
+		return "", err
 	}
-	var outcome string
-	err = withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error {
+	err = withClickHouse(c, address, func(db *clickhouse.DB) error {
 		return checkpoint.Edit(c.Context, db, config.CheckpointKey, func(state *checkpoint.State) (err error) {
 			if len(state.Tables) == 0 {
-				return fmt.Errorf("%s has no checkpoint %q: the pipeline has not run against this ClickHouse", s.ClickHouse, config.CheckpointKey)
+				return fmt.Errorf("%s has no checkpoint %q: the pipeline has not run against this ClickHouse", address, config.CheckpointKey)
 			}
 			outcome, err = edit(config.Config, state)
 			return err
 		})
 	})
-	if err == nil {
-		_, err = fmt.Fprintln(c.App.Writer, outcome)
-	}
-	return err
+	return outcome, err
 }

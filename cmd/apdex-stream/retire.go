@@ -1,13 +1,22 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/coredb"
+	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/replica"
 	"github.com/apdex-stream/apdex-stream/internal/retire"
+	"github.com/apdex-stream/apdex-stream/internal/timeline"
+	"github.com/apdex-stream/apdex-stream/plugins/kafka"
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
 )
@@ -62,6 +71,13 @@ func runRetire(c *cli.Context) (err error) {
 	} else if domain.ReadsKafka {
 		note = "Its consumer group keeps its offsets: name its file to remove them too.\n"
 	}
+	if domain.ReadsKafka || file != nil && file.Input().Name == kafka.Name {
+		advice, err := slotAdvice(c.Context, db, name)
+		if err != nil {
+			return err
+		}
+		note += advice
+	}
 	if err := domain.Retire(c.Context); err != nil {
 		return err
 	}
@@ -71,8 +87,33 @@ func runRetire(c *cli.Context) (err error) {
 		if err != nil {
 			return err
 		}
+		if err := coredb.ForgetNotes(c.Context, db, name); err != nil {
+			return err
+		}
 		outcome = fmt.Sprintf("Its data is removed: %d measurements.", removed)
 	}
 	_, err = fmt.Fprintf(c.App.Writer, "Retired %s. %s\n%s", name, outcome, note)
 	return err
+}
+
+var notInSlotName = regexp.MustCompile(`[^a-z0-9_]`)
+
+// slotAdvice names the slot as the shipped connector does, since events do not carry its name.
+func slotAdvice(ctx context.Context, db *clickhouse.DB, domain string) (advice string, _ error) {
+	places, known, err := timeline.PostgreSQLPlaces(ctx, db, domain)
+	source := "Its source is PostgreSQL, where"
+	if !known {
+		places, source = []debezium.Place{{}}, "If its source is PostgreSQL,"
+	}
+	for _, place := range places {
+		slot := "apdex_" + notInSlotName.ReplaceAllString(strings.ToLower(cmp.Or(place.Connector, domain)), "_")
+		database := "the infobase's database"
+		if place.Database != "" {
+			database = fmt.Sprintf("the database %q", place.Database)
+		}
+		advice += fmt.Sprintf("%s the connector's slot keeps the log from being removed until it is dropped. Unless others read the topics,\n"+
+			"delete the connector, check its slot.name and publication.name, and run in %s:\n"+
+			"  SELECT pg_drop_replication_slot('%[3]s');\n  DROP PUBLICATION IF EXISTS %[3]s;\n", source, database, slot)
+	}
+	return advice, err
 }

@@ -3,6 +3,7 @@
 package debezium
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -26,9 +27,21 @@ type Event struct {
 	// Time is the source's time of the change, or zero.
 	Time time.Time
 
-	// Progress rises with each commit in the source. It is zero for snapshot rows, and for events
-	// that carry their own epoch, whose producer watches for restores itself.
-	Progress change.LSN
+	// Place is where the table is.
+	Place Place
+
+	// OwnEpoch marks an event that carries its epoch. Its producer watches for restores itself.
+	OwnEpoch bool
+	// Progress rises with each commit in the source, and is zero for snapshot rows. Reached is a
+	// position that the source's log had come to when the event was made. Either is zero when unknown.
+	Progress, Reached change.LSN
+	// Sent is when the connector handled the event, by its own clock, or zero.
+	Sent time.Time
+	// PostgreSQL marks an event whose snapshots rank below all changes of their epoch.
+	PostgreSQL bool
+	// Mark is a snapshot row's place in its snapshot.
+	Mark Mark
+
 	// Tombstone marks a message with no value.
 	Tombstone bool
 	// DropsDeletes marks a flattened event of a connector that keeps no values of deleted rows.
@@ -51,7 +64,8 @@ type Decoder struct {
 	configured scales
 	schemas    schemaCache
 	table      string
-	buf        []byte
+	place      Place
+	buf, tail  []byte
 }
 
 // NewDecoder returns a decoder with the given options.
@@ -62,9 +76,40 @@ func NewDecoder(options Options) *Decoder {
 // Decode reads one message. Tombstones, heartbeats, schema changes, transaction marks and blank
 // lines give an Event with no Op. An error names the cause and, where one exists, the setting to change.
 func (d *Decoder) Decode(message []byte) (Event, error) {
+	return d.decode(message, true)
+}
+
+// Locate is Decode without the rows, which it may not even check. A truncate is an event with the Op t.
+func (d *Decoder) Locate(message []byte) (Event, error) {
+	// Debezium writes the rows first. Inside a string, this text would have its quotes escaped.
+	const opening, mostTail = `,"source":{`, 640
+	from := max(0, len(message)-mostTail)
+	if at := bytes.Index(message[from:], []byte(opening)); at >= 0 && message[0] == '{' {
+		d.tail = append(append(d.tail[:0], '{'), message[from+at+1:]...)
+		if bytes.HasPrefix(message, []byte(`{"schema"`)) {
+			d.tail = d.tail[:len(d.tail)-1]
+		}
+		var (
+			e      envelope
+			fields rawjson.Fields
+		)
+		fields.Reset(d.tail)
+		if d.read(&fields, &e, false); fields.Err() == nil && e.op.Kind() == rawjson.String {
+			return d.event(&e, false)
+		}
+	}
+	return d.decode(message, false)
+}
+
+// ErrTooLarge is the error of a message of more than MaxMessageBytes.
+var ErrTooLarge = fmt.Errorf("the message is over the limit of %d MiB: leave large columns out with the connector's column.exclude.list", MaxMessageBytes>>20)
+
+// ErrTruncated is the error of a truncate.
+var ErrTruncated = errors.New("the source table was truncated, and the event does not say which rows went")
+
+func (d *Decoder) decode(message []byte, rows bool) (Event, error) {
 	if len(message) > MaxMessageBytes {
-		return Event{}, fmt.Errorf("the message has %d bytes, over the limit of %d MiB: leave large columns out with the connector's column.exclude.list",
-			len(message), MaxMessageBytes>>20)
+		return Event{}, ErrTooLarge
 	}
 	text, err := jsonText(message)
 	if err != nil {
@@ -83,12 +128,12 @@ func (d *Decoder) Decode(message []byte) (Event, error) {
 
 	switch {
 	case e.op.Kind() == rawjson.String && (e.hasSource || e.before != nil || e.after != nil):
-		return d.event(&e)
+		return d.event(&e, rows)
 	case e.flattened:
 		if err := d.unflatten(&e); err != nil {
 			return Event{}, err
 		}
-		return d.event(&e)
+		return d.event(&e, rows)
 	case e.nullPayload:
 		return Event{Tombstone: true}, nil
 	case e.carriesNoRow():
@@ -99,7 +144,7 @@ func (d *Decoder) Decode(message []byte) (Event, error) {
 	return Event{}, errors.New("the message is not a Debezium change event, as it has no op and source; if the connector flattens events, " + flattenFix)
 }
 
-func (d *Decoder) event(e *envelope) (Event, error) {
+func (d *Decoder) event(e *envelope, rows bool) (Event, error) {
 	op := e.op.Text(&d.buf)
 	event := Event{DropsDeletes: e.flattened && e.deleted == nil}
 	switch string(op) {
@@ -112,12 +157,21 @@ func (d *Decoder) event(e *envelope) (Event, error) {
 	case "m":
 		return Event{}, nil
 	case "t":
-		return Event{}, errors.New("the source table was truncated, and the event does not say which rows went: run `apdex-stream verify --repair`, and delete rows instead of truncating")
+		if rows {
+			return Event{}, fmt.Errorf("%w: have the connector take a new snapshot", ErrTruncated)
+		}
+		event.Op = 't'
 	default:
 		return Event{}, fmt.Errorf("op is %s, and should be r, c, u or d", e.op.Excerpt())
 	}
 	if err := d.locate(&e.source, &event); err != nil {
 		return Event{}, err
+	}
+	if ms, err := rawjson.Scaled(e.sent, 0); err == nil && ms > 0 {
+		event.Sent = time.UnixMilli(ms)
+	}
+	if !rows {
+		return event, nil
 	}
 	if err := d.checkImages(e, event.Op); err != nil {
 		return Event{}, err

@@ -55,6 +55,8 @@ func TestEveryFormOfAnInsertGivesTheSameEvent(t *testing.T) {
 		"null schema":         `{"schema":null,"payload":` + insert + `}`,
 		"variable scale":      `{"schema":` + edit(schema, "org.apache.kafka.connect.data.Decimal", "io.debezium.data.VariableScaleDecimal") + `,"payload":` + edit(insert, `"1.123"`, `{"scale":3,"value":"BGM="}`) + `}`,
 		"byte order mark":     "\ufeff" + insert + "\r",
+		"registry's frame":    "\x00\x00\x00\x01\x2c" + insert,
+		"source first":        `{"source":{` + where + `,"event_serial_no":1},"op":"c","after":` + row + `}`,
 		"indented":            "\n" + indented.String(),
 		"old source":          edit(insert, `"event_serial_no":1`, `"event_serial_no":"1","snapshot":false`),
 		"new source":          edit(insert, `"event_serial_no":1`, `"event_serial_no":1,"ts_us":1700000000123000,"sequence":null,"snapshot":"false"`, `"op"`, `"transaction":{"id":"x"},"op"`),
@@ -66,9 +68,13 @@ func TestEveryFormOfAnInsertGivesTheSameEvent(t *testing.T) {
 		event, err := decoder.Decode([]byte(message))
 		require.NoError(t, err, name)
 		require.JSONEq(t, row, string(event.After), name)
+		located, err := decoder.Locate([]byte(message))
+		require.NoError(t, err, name)
 		event.After = nil
+		require.Equal(t, event, located, name)
+		event.Place, event.Sent = Place{}, time.Time{}
 		require.Equal(t, Event{
-			Op: 'c', Table: "goods", Time: time.UnixMilli(1700000000123), Progress: commit,
+			Op: 'c', Table: "goods", Time: time.UnixMilli(1700000000123), Progress: commit, Reached: commit,
 			Position: change.Position{Commit: commit, Seq: seq, Serial: 1},
 		}, event, name)
 	}
@@ -181,23 +187,35 @@ func TestEventsSortInTheOrderInWhichTheyMustWin(t *testing.T) {
 	})
 }
 
-func TestARestoreIsReportedAndARedeliveryIsNot(t *testing.T) {
+func TestARestoreShowsAndARedeliveryDoesNot(t *testing.T) {
 	for _, source := range []string{
 		`"commit_lsn":"0000002a:00000f30:%04d","change_lsn":"0000002a:00000f30:0001"`,
 		`"lsn":1,"sequence":"[\"%d\",\"1\"]"`,
 	} {
-		var watch RewindWatch
-		observe := func(lsn, minute int) *Rewind {
-			event := decode(t, fmt.Sprintf(`{"after":{},"op":"c","source":{"table":"goods","ts_ms":%d,`+source+`}}`, minute*60000, lsn))
-			return watch.Observe(&event)
+		var water HighWater
+		check := func(lsn, happened, sent int, inOrder bool) *Rewind {
+			event := decode(t, fmt.Sprintf(`{"after":{},"op":"c","ts_ms":%d,"source":{"ts_ms":%d,`+source+`}}`, sent*1000, happened*1000, lsn))
+			rewind := water.Check(&event, inOrder)
+			if rewind == nil {
+				water.Observe(&event)
+			}
+			return rewind
 		}
-		require.Nil(t, observe(10, 100))
-		require.Nil(t, observe(20, 200))
-		require.Nil(t, observe(10, 100))
-		require.Nil(t, observe(30, 150), "a long transaction")
-		require.Contains(t, observe(15, 300).String(), "epoch to 1")
-		require.False(t, observe(16, 301).First)
+		require.Nil(t, check(10, 100, 101, true))
+		require.Nil(t, check(20, 200, 201, true))
+		require.Nil(t, check(10, 100, 205, true), "sent again")
+		require.Nil(t, check(30, 150, 230, true), "a long transaction, stamped with its start")
+		require.Nil(t, check(25, 220, 240, true), "one that committed meanwhile, sent again to another partition")
+		require.Nil(t, check(15, 231, 231, false), "the clocks may differ by that much")
+		require.NotNil(t, check(15, 231, 231, true))
+		require.NotNil(t, check(15, 300, 300, false))
 	}
+}
+
+func TestARowsOwnSourceColumnIsNotTakenForTheEvents(t *testing.T) {
+	event, err := NewDecoder(Options{}).Locate([]byte(edit(insert, row, `{"id":7,"source":{"lsn":9},"op":"d"}`)))
+	require.NoError(t, err)
+	require.Equal(t, []any{byte('c'), commit}, []any{event.Op, event.Reached})
 }
 
 func TestDecodingABareEventAllocatesNothing(t *testing.T) {
@@ -226,4 +244,15 @@ func FuzzDecodeGivesValidRowsOrAnError(f *testing.F) {
 			require.True(t, image == nil || image[0] == '{' && json.Valid(image))
 		}
 	})
+}
+
+func BenchmarkLocateAgainstDecode(b *testing.B) {
+	decoder, message := NewDecoder(Options{}), []byte(insert)
+	for name, read := range map[string]func([]byte) (Event, error){"locate": decoder.Locate, "decode": decoder.Decode} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, _ = read(message)
+			}
+		})
+	}
 }

@@ -14,7 +14,7 @@ const flattenFix = "remove its ExtractNewRecordState transform, or give it delet
 type envelope struct {
 	whole             []byte // the payload, or the message when it has no wrapper
 	op, before, after rawjson.Value
-	deleted           rawjson.Value
+	deleted, sent     rawjson.Value
 	source            source
 	scales            scales
 
@@ -61,7 +61,9 @@ func (e *envelope) set(key []byte, value rawjson.Value, top bool) {
 		e.before = value
 	case "after":
 		e.after = value
-	case "ts_ms", "ts_us", "ts_ns":
+	case "ts_ms":
+		e.timestamp, e.sent = true, value
+	case "ts_us", "ts_ns":
 		e.timestamp = true
 	case "tableChanges", "ddl":
 		e.schemaChange = true
@@ -95,7 +97,9 @@ func (d *Decoder) unflatten(e *envelope) error {
 			e.op = fields.Value()
 		case string(name) == "deleted":
 			e.deleted = fields.Value()
-		case string(name) != "ts_ms": // the connector's clock; the source's is __source_ts_ms
+		case string(name) == "ts_ms": // the connector's clock; the source's is __source_ts_ms
+			e.sent = fields.Value()
+		default:
 			e.source.set(bytes.TrimPrefix(name, []byte("source_")), fields.Value())
 		}
 	}

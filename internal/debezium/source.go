@@ -1,8 +1,8 @@
 package debezium
 
 import (
+	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -12,8 +12,25 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
 
+// Mark is what `source.snapshot` says of a row.
+type Mark byte
+
+// The marks. A row has only one, so a table of one row lacks its First or its LastOfTable.
+const (
+	Middle Mark = iota
+	First
+	LastOfTable
+	LastOfAll
+	Incremental
+)
+
+var marks = map[string]Mark{
+	"first": First, "first_in_data_collection": First, "last_in_data_collection": LastOfTable, "last": LastOfAll, "incremental": Incremental,
+}
+
 // source holds the members of an event's `source` block that place it.
 type source struct {
+	name, db, schema      rawjson.Value
 	table, time, snapshot rawjson.Value
 	commit, seq, serial   rawjson.Value // SQL Server
 	lsn, sequence         rawjson.Value // PostgreSQL
@@ -22,6 +39,12 @@ type source struct {
 
 func (s *source) set(key []byte, value rawjson.Value) {
 	switch string(key) {
+	case "name":
+		s.name = value
+	case "db":
+		s.db = value
+	case "schema":
+		s.schema = value
 	case "table":
 		s.table = value
 	case "ts_ms":
@@ -52,12 +75,8 @@ func (d *Decoder) locate(s *source, event *Event) error {
 	if s.commit.Kind() == rawjson.Object || s.lsn.Kind() == rawjson.Object || s.snapshot.Kind() == rawjson.Object {
 		return errors.New(`the event is Avro printed as JSON, with values wrapped as in {"string": ...}: ` + useJSONConverter)
 	}
-	if s.table.Kind() == rawjson.String {
-		if table := s.table.Text(&d.buf); string(table) != d.table {
-			d.table = string(table)
-		}
-		event.Table = d.table
-	}
+	event.Table = d.reuse(&d.table, s.table)
+	event.Place = Place{d.reuse(&d.place.Connector, s.name), d.reuse(&d.place.Database, s.db), d.reuse(&d.place.Schema, s.schema)}
 
 	r := reader{buf: &d.buf}
 	if ms := r.number("ts_ms", s.time, math.MaxInt64); ms != 0 {
@@ -65,10 +84,13 @@ func (d *Decoder) locate(s *source, event *Event) error {
 	}
 	p := &event.Position
 	p.Epoch, p.Snapshot = d.options.Epoch, event.Op == 'r'
+	if p.Snapshot {
+		event.Mark = marks[string(s.snapshot.Text(&d.buf))]
+	}
 	switch {
 	case s.commit.Kind() != rawjson.Null:
 		p.Commit = r.lsn("commit_lsn", s.commit)
-		if p.Snapshot {
+		if event.Reached = p.Commit; p.Snapshot {
 			p.Run = r.number("run", s.run, math.MaxInt64)
 			break
 		}
@@ -83,12 +105,14 @@ func (d *Decoder) locate(s *source, event *Event) error {
 		// PostgreSQL gives the LSN of the change, not of its commit. Row locks make that order right
 		// for one row. But a transaction that is open when the snapshot starts has lower LSNs than the
 		// snapshot and is not in it, so snapshot rows must rank below all changes of their epoch.
-		if lsn := r.number("lsn", s.lsn, math.MaxInt64); p.Snapshot {
+		lsn := r.number("lsn", s.lsn, math.MaxInt64)
+		binary.BigEndian.PutUint64(event.Reached[2:], lsn)
+		if event.PostgreSQL = true; p.Snapshot {
 			p.Run = lsn
-		} else {
-			binary.BigEndian.PutUint64(p.Commit[2:], lsn)
-			event.Progress = r.lastCommit(s.sequence)
+			break
 		}
+		p.Commit, event.Progress = event.Reached, lastCommit(s.sequence.Text(&d.buf))
+		event.Reached = higher(event.Reached, event.Progress)
 	case string(s.snapshot.Text(&d.buf)) == "incremental":
 		return errors.New("the row comes from an incremental snapshot and has no position to order it by: signal a blocking snapshot instead")
 	default:
@@ -96,9 +120,20 @@ func (d *Decoder) locate(s *source, event *Event) error {
 			"remove any transform of the connector that drops `source`; if the connector flattens events, " + flattenFix)
 	}
 	if s.epoch.Kind() != rawjson.Null {
-		p.Epoch, event.Progress = uint16(r.number("epoch", s.epoch, math.MaxUint16)), change.LSN{}
+		p.Epoch, event.OwnEpoch = uint16(r.number("epoch", s.epoch, math.MaxUint16)), true
 	}
 	return r.err
+}
+
+// reuse returns a string's text, and allocates only when it is not the last one.
+func (d *Decoder) reuse(last *string, value rawjson.Value) string {
+	if value.Kind() != rawjson.String {
+		return ""
+	}
+	if text := value.Text(&d.buf); string(text) != *last {
+		*last = string(text)
+	}
+	return *last
 }
 
 // reader reads members of `source`, and keeps the first error.
@@ -131,14 +166,11 @@ func (r *reader) lsn(name string, value rawjson.Value) change.LSN {
 	return lsn
 }
 
-// lastCommit reads the first LSN of PostgreSQL's `sequence`, a JSON array inside a string.
-// It only feeds a warning, so anything else is simply unknown.
-func (r *reader) lastCommit(sequence rawjson.Value) (lsn change.LSN) {
-	var pair [2]json.Number
-	if json.Unmarshal(sequence.Text(r.buf), &pair) != nil {
-		return lsn
-	}
-	if n, err := pair[0].Int64(); err == nil {
+// lastCommit reads the first LSN of PostgreSQL's `sequence`, a JSON array inside a string. That is
+// null until the connector has seen a commit.
+func lastCommit(sequence []byte) (lsn change.LSN) {
+	first, _, _ := bytes.Cut(sequence, []byte(","))
+	if n, err := rawjson.Scaled(bytes.Trim(first, `[" `), 0); err == nil && n > 0 {
 		binary.BigEndian.PutUint64(lsn[2:], uint64(n))
 	}
 	return lsn

@@ -31,13 +31,35 @@ type ConsumerConfig struct {
 	// Replica names the ClickHouse replica that takes the rows now, or is empty. See progress.
 	Replica      func() string
 	RewindMargin time.Duration
-	// Recall returns a copy of the group's offsets, or none. Kafka forgets those
-	// of a group that has been away for a week, which is also when its retention passes them.
-	Recall func(context.Context) (map[Partition]int64, error)
+	// Ledger and Follower are nil in a pipeline that has no use for them.
+	Ledger   Ledger
+	Follower Follower
 
 	OnStatus func(Status)
 	OnGap    func(*GapError)
 	Warnf    func(format string, args ...any)
+}
+
+// Ledger keeps a copy of the group's offsets beside the rows. Kafka forgets those of a group that has
+// been away for a week, and knows nothing of a store that has gone back in time.
+type Ledger interface {
+	Recall(ctx context.Context) (map[Partition]Stored, error)
+	// Keep is called before each commit, so the copy is never behind the group by our own doing.
+	Keep(ctx context.Context, offsets map[Partition]Stored) error
+}
+
+// Follower sees each partition's records in their order, before the pipeline does.
+type Follower interface {
+	// Epoch is the newest that it knows. It is committed with the offsets.
+	Epoch() uint16
+	// Begin returns where to read a partition from, which the group has read up to next by the given epoch.
+	Begin(ctx context.Context, p Partition, topicID string, next int64, epoch uint16) (int64, error)
+	// Skip is told of a gap before the consumer passes it.
+	Skip(ctx context.Context, gap *GapError) error
+	// Read may change the records. After an error, none of them is delivered.
+	Read(ctx context.Context, p Partition, records []*kgo.Record) error
+	// Save is called before each commit.
+	Save(ctx context.Context) error
 }
 
 // ErrRestart is returned by a Consumer that has to be closed and started anew.
@@ -63,6 +85,7 @@ type Consumer struct {
 	owned   map[Partition]*progress
 	// metadata is that of the commits just fetched, on its way from one callback to the next.
 	metadata map[Partition]string
+	stamps   map[Partition]stamp
 	filling  *Batch
 	// sent are the batches whose offsets have not been applied, oldest first.
 	sent, rejected []*Batch
@@ -75,7 +98,7 @@ type Consumer struct {
 func Start(ctx context.Context, config ConsumerConfig) (*Consumer, error) {
 	c := &Consumer{
 		config: config, topicIDs: map[string]kadm.TopicID{},
-		changed: make(chan struct{}), owned: map[Partition]*progress{}, filling: &Batch{},
+		changed: make(chan struct{}), owned: map[Partition]*progress{}, stamps: map[Partition]stamp{}, filling: &Batch{},
 	}
 
 	// A client of its own, so that questions about offsets do not wait on the group's callbacks.
@@ -147,6 +170,14 @@ func every(ctx context.Context, period time.Duration, work func(context.Context)
 	}
 }
 
+// Restart has the consumer's owner start it anew, or stop if the cause is fatal.
+func (c *Consumer) Restart(cause error) {
+	if !IsFatal(cause) {
+		cause = fmt.Errorf("%w: %w", cause, ErrRestart)
+	}
+	c.setTrouble(cause)
+}
+
 // setTrouble never replaces a lasting error.
 func (c *Consumer) setTrouble(err error) {
 	c.mu.Lock()
@@ -168,6 +199,11 @@ func (c *Consumer) poll(ctx context.Context) {
 		brief, cancel := context.WithTimeout(ctx, time.Second)
 		fetches := c.client.PollRecords(brief, n)
 		cancel()
+		if err := c.follow(ctx, fetches); err != nil {
+			c.Restart(err)
+			c.client.AllowRebalance()
+			return
+		}
 		c.enqueue(fetches)
 		fetches.EachError(func(topic string, number int32, err error) { c.fetchFailed(ctx, Partition{topic, number}, err) })
 		if err := c.rewind(ctx); err != nil && ctx.Err() == nil {
@@ -175,6 +211,15 @@ func (c *Consumer) poll(ctx context.Context) {
 		}
 		c.client.AllowRebalance()
 	}
+}
+
+func (c *Consumer) follow(ctx context.Context, fetches kgo.Fetches) (err error) {
+	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
+		if c.config.Follower != nil && err == nil && len(fetched.Records) > 0 {
+			err = c.config.Follower.Read(ctx, Partition{fetched.Topic, fetched.Partition}, fetched.Records)
+		}
+	})
+	return err
 }
 
 func (c *Consumer) enqueue(fetches kgo.Fetches) {
@@ -206,7 +251,7 @@ func (c *Consumer) fetchFailed(ctx context.Context, p Partition, err error) {
 		defer c.mu.Unlock()
 		if old := c.owned[p]; old != nil {
 			back := restart(min(old.acked.Offset, truncated.ResetTo))
-			back.note = note{old.note.Replica, min(old.note.Safe, back.acked.Offset)}
+			back.note = note{Replica: old.note.Replica, Safe: min(old.note.Safe, back.acked.Offset)}
 			c.owned[p] = back
 		}
 	default:

@@ -3,10 +3,6 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -29,69 +25,6 @@ func (c *Consumer) keepMetadata(_ context.Context, _ *kgo.Client, fetched *kmsg.
 		}
 	}
 	return nil
-}
-
-// assigned decides where each new partition starts. After an error the client joins again.
-func (c *Consumer) assigned(ctx context.Context, commits map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	held, err := c.config.bounds(ctx, c.admin, slices.Collect(maps.Keys(commits)))
-	if err != nil {
-		return nil, err
-	}
-	recall := sync.OnceValues(func() (map[Partition]int64, error) { return c.config.Recall(ctx) })
-	taken := map[Partition]*progress{}
-	for topic, partitions := range commits {
-		for number, commit := range partitions {
-			p := Partition{topic, number}
-			b, listed := held[p]
-			if !listed {
-				return nil, fmt.Errorf("the brokers do not list %s yet", p)
-			}
-			if taken[p], err = c.start(p, commit.EpochOffset(), b, recall); err != nil {
-				if IsFatal(err) {
-					c.setTrouble(err)
-				}
-				return nil, err
-			}
-			partitions[number] = kgo.NewOffset().At(taken[p].acked.Offset).WithEpoch(taken[p].acked.Epoch)
-		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.Copy(c.owned, taken)
-	return commits, nil
-}
-
-// start always gives a real offset, which is then committed: a group that has begun at "the
-// start" or "the end" must not get a different one after a restart.
-func (c *Consumer) start(p Partition, commit kgo.EpochOffset, held bounds, recall func() (map[Partition]int64, error)) (*progress, error) {
-	next, known := commit.Offset, commit.Offset >= 0
-	if !known {
-		recalled, err := recall()
-		if err != nil {
-			return nil, fmt.Errorf("recall the offsets of group %s: %w", c.config.Group, err)
-		}
-		next, known = recalled[p]
-	}
-	if gap := gapAt(c.config.Group, p, next, held); known && gap != nil {
-		c.config.OnGap(gap)
-		if !c.config.SkipGaps {
-			return nil, gap
-		}
-		return restart(held.start), nil
-	}
-	switch {
-	case commit.Offset >= 0:
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return resume(commit, c.metadata[p], time.Now()), nil
-	case !c.config.FromEnd:
-		return restart(held.start), nil
-	case known:
-		return restart(next), nil
-	}
-	return restart(held.end), nil
 }
 
 // revoked does not wait for the batches in flight: the next owner reads them again.
@@ -120,12 +53,14 @@ func (c *Consumer) commit(ctx context.Context) {
 
 func (c *Consumer) commitThrough(ctx context.Context, client *kgo.Client) {
 	offsets, metadata := map[string]map[int32]kgo.EpochOffset{}, map[Partition]string{}
+	stored := map[Partition]Stored{}
 	var saved []*progress
 	c.mu.Lock()
 	for p, progress := range c.owned {
 		if progress.unsaved {
 			put(offsets, p, progress.acked)
-			metadata[p], progress.unsaved = progress.metadata(), false
+			metadata[p], progress.unsaved = progress.metadata(c.stamps[p]), false
+			stored[p] = Stored{c.stamps[p].TopicID, progress.acked.Offset}
 			saved = append(saved, progress)
 		}
 	}
@@ -134,7 +69,10 @@ func (c *Consumer) commitThrough(ctx context.Context, client *kgo.Client) {
 		return
 	}
 
-	err := commitOffsets(ctx, client, offsets, metadata)
+	err := c.keep(ctx, stored)
+	if err == nil {
+		err = commitOffsets(ctx, client, offsets, metadata)
+	}
 	if err == nil {
 		return
 	}
@@ -148,6 +86,20 @@ func (c *Consumer) commitThrough(ctx context.Context, client *kgo.Client) {
 	} else if !errors.Is(err, context.Canceled) && !errors.Is(err, kerr.RebalanceInProgress) {
 		c.config.Warnf("Commit the offsets of group %s: %v", c.config.Group, err)
 	}
+}
+
+func (c *Consumer) keep(ctx context.Context, stored map[Partition]Stored) error {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	if c.config.Follower != nil {
+		if err := c.config.Follower.Save(ctx); err != nil {
+			return err
+		}
+	}
+	if c.config.Ledger == nil {
+		return nil
+	}
+	return c.config.Ledger.Keep(ctx, stored)
 }
 
 func commitOffsets(ctx context.Context, client *kgo.Client, offsets map[string]map[int32]kgo.EpochOffset, metadata map[Partition]string) (failure error) {

@@ -65,7 +65,8 @@ func (s Source) Inspect(ctx context.Context) (Report, error) {
 			}
 			next := b.start
 			if commit, ok := committed.Lookup(name, p.Number); ok && commit.At >= 0 {
-				if gap := gapAt(s.Group, p, commit.At, b); gap != nil {
+				read := Stored{noteOf(commit.Metadata).TopicID, commit.At}
+				if gap := gapAt(s.Group, p, read, idOf(topics[name]), b); gap != nil {
 					report.Gaps = append(report.Gaps, gap)
 				} else {
 					next = commit.At

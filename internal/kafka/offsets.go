@@ -14,36 +14,44 @@ var (
 	recallSQL string
 )
 
-// SaveOffsets keeps a copy of a group's offsets in ClickHouse, for ConsumerConfig.Recall.
-func SaveOffsets(ctx context.Context, db *clickhouse.DB, group string, offsets map[Partition]int64) error {
+// Stored says that ClickHouse has a partition's records below the offset Next.
+type Stored struct {
+	// TopicID tells a topic from an earlier one of its name. It is empty when unknown.
+	TopicID string
+	Next    int64
+}
+
+// SaveOffsets keeps a copy of a group's offsets in ClickHouse, for a Ledger.
+func SaveOffsets(ctx context.Context, db *clickhouse.DB, group string, offsets map[Partition]Stored) error {
 	var (
-		topics  []string
-		numbers []int32
-		nexts   []int64
+		topics, ids []string
+		numbers     []int32
+		nexts       []int64
 	)
-	for p, next := range offsets {
-		topics, numbers, nexts = append(topics, p.Topic), append(numbers, p.Number), append(nexts, next)
+	for p, stored := range offsets {
+		topics, numbers = append(topics, p.Topic), append(numbers, p.Number)
+		ids, nexts = append(ids, stored.TopicID), append(nexts, stored.Next)
 	}
-	return db.Exec(ctx, saveSQL, group, topics, numbers, nexts)
+	return db.Exec(ctx, saveSQL, group, topics, numbers, ids, nexts)
 }
 
 // RecallOffsets returns what SaveOffsets kept.
-func RecallOffsets(ctx context.Context, db *clickhouse.DB, group string) (map[Partition]int64, error) {
+func RecallOffsets(ctx context.Context, db *clickhouse.DB, group string) (map[Partition]Stored, error) {
 	rows, err := db.Query(ctx, recallSQL, group)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = rows.Close() }()
-	offsets := map[Partition]int64{}
+	offsets := map[Partition]Stored{}
 	for rows.Next() {
 		var (
-			p    Partition
-			next int64
+			p      Partition
+			stored Stored
 		)
-		if err := rows.Scan(&p.Topic, &p.Number, &next); err != nil {
+		if err := rows.Scan(&p.Topic, &p.Number, &stored.TopicID, &stored.Next); err != nil {
 			return nil, err
 		}
-		offsets[p] = next
+		offsets[p] = stored
 	}
 	return offsets, rows.Err()
 }

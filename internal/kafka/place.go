@@ -10,7 +10,12 @@ import (
 )
 
 // Offsets are a partition's first offset, the one after its last, and the next that the group reads.
-type Offsets struct{ Start, End, Next int64 }
+type Offsets struct {
+	Start, End, Next int64
+	TopicID          string
+	// Epoch is the newest that the reader knew when it committed Next.
+	Epoch uint16
+}
 
 // Offsets returns the offsets of each partition, and whether the group has a member.
 func (s Source) Offsets(ctx context.Context) (all map[Partition]Offsets, consumed bool, err error) {
@@ -29,10 +34,10 @@ func (s Source) Offsets(ctx context.Context) (all map[Partition]Offsets, consume
 	if err != nil {
 		return nil, false, err
 	}
-	groups, err := admin.DescribeGroups(ctx, s.Group)
-	var committed kadm.OffsetResponses
+	committed, err := s.commits(ctx, admin)
+	var groups kadm.DescribedGroups
 	if err == nil {
-		committed, err = admin.FetchOffsets(ctx, s.Group)
+		groups, err = admin.DescribeGroups(ctx, s.Group)
 	}
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, false, Explain(fmt.Errorf("offsets of group %s: %w", s.Group, err))
@@ -40,7 +45,11 @@ func (s Source) Offsets(ctx context.Context) (all map[Partition]Offsets, consume
 	all = map[Partition]Offsets{}
 	for p, b := range held {
 		commit, _ := committed.Lookup(p.Topic, p.Number)
-		all[p] = Offsets{Start: b.start, End: b.end, Next: max(b.start, commit.At)}
+		o := Offsets{Start: b.start, End: b.end, Next: b.start, TopicID: idOf(topics[p.Topic])}
+		if n := noteOf(commit.Metadata); !OtherTopic(n.TopicID, o.TopicID) {
+			o.Next, o.Epoch = max(b.start, commit.At), n.Epoch
+		}
+		all[p] = o
 	}
 	return all, len(groups[s.Group].Members) > 0, nil
 }

@@ -30,6 +30,21 @@ type progress struct {
 type note struct {
 	Replica string `json:"replica"`
 	Safe    int64  `json:"safe"`
+	stamp
+}
+
+// stamp says what a commit's offset counts. Another tool's commit has none.
+type stamp struct {
+	TopicID string `json:"topic_id,omitempty"`
+	// Epoch is the newest that the reader knew: see Follower.
+	Epoch uint16 `json:"epoch,omitempty"`
+}
+
+func noteOf(metadata string) (n note) {
+	if json.Unmarshal([]byte(metadata), &n) != nil {
+		return note{}
+	}
+	return n
 }
 
 type mark struct {
@@ -39,8 +54,8 @@ type mark struct {
 
 // resume returns the progress of a partition whose commit has the given offset and metadata.
 func resume(at kgo.EpochOffset, metadata string, now time.Time) *progress {
-	p := &progress{acked: at, recent: []mark{{at.Offset, now}}}
-	if json.Unmarshal([]byte(metadata), &p.note) != nil || p.note.Replica == "" {
+	p := &progress{acked: at, note: noteOf(metadata), recent: []mark{{at.Offset, now}}}
+	if p.note.Replica == "" {
 		p.note = note{Safe: at.Offset}
 	}
 	return p
@@ -49,7 +64,7 @@ func resume(at kgo.EpochOffset, metadata string, now time.Time) *progress {
 // advance records that all below next was stored, by now on the given replica.
 func (p *progress) advance(next kgo.EpochOffset, replica string, now time.Time, margin time.Duration) {
 	if p.note.Replica == "" {
-		p.note, p.recent = note{replica, p.acked.Offset}, nil
+		p.note, p.recent = note{Replica: replica, Safe: p.acked.Offset}, nil
 	}
 	p.acked, p.unsaved = next, true
 	if replica == "" || p.mustRewind(replica) {
@@ -71,11 +86,8 @@ func (p *progress) mustRewind(replica string) bool {
 	return p.switched
 }
 
-func (p *progress) metadata() string {
-	if p.note.Replica == "" {
-		return ""
-	}
-	text, _ := json.Marshal(p.note)
+func (p *progress) metadata(s stamp) string {
+	text, _ := json.Marshal(note{p.note.Replica, p.note.Safe, s})
 	return string(text)
 }
 

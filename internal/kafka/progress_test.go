@@ -23,7 +23,7 @@ func steady() *progress {
 
 func TestTheSafeOffsetTrailsByTheMargin(t *testing.T) {
 	p := steady()
-	assert.JSONEq(t, `{"replica":"a","safe":1900}`, p.metadata())
+	assert.JSONEq(t, `{"replica":"a","safe":1900}`, p.metadata(stamp{}))
 	assert.False(t, p.mustRewind("a"))
 	assert.False(t, p.mustRewind(""), "an output that has not connected yet")
 }
@@ -31,13 +31,13 @@ func TestTheSafeOffsetTrailsByTheMargin(t *testing.T) {
 func TestALongOutageDoesNotUseTheMarginUp(t *testing.T) {
 	p := steady()
 	p.advance(kgo.EpochOffset{Offset: 3100}, "b", minute(90), margin)
-	assert.JSONEq(t, `{"replica":"a","safe":1900}`, p.metadata())
+	assert.JSONEq(t, `{"replica":"a","safe":1900}`, p.metadata(stamp{}))
 	assert.True(t, p.mustRewind("a"), "rows went to b in between")
 }
 
 func TestTheNextOwnerInheritsTheSafeOffset(t *testing.T) {
 	old := steady()
-	p := resume(old.acked, old.metadata(), minute(60))
+	p := resume(old.acked, old.metadata(stamp{}), minute(60))
 	p.advance(kgo.EpochOffset{Offset: 3100}, "a", minute(61), margin)
 	assert.EqualValues(t, 1900, p.note.Safe)
 	p.advance(kgo.EpochOffset{Offset: 3200}, "a", minute(71), margin)
@@ -48,5 +48,5 @@ func TestAnotherToolsCommitStartsTheMarginAfresh(t *testing.T) {
 	p := resume(kgo.EpochOffset{Offset: 500}, "reset by hand", minute(0))
 	assert.False(t, p.mustRewind("a"))
 	p.advance(kgo.EpochOffset{Offset: 600}, "a", minute(1), margin)
-	assert.JSONEq(t, `{"replica":"a","safe":500}`, p.metadata())
+	assert.JSONEq(t, `{"replica":"a","safe":500}`, p.metadata(stamp{}))
 }

@@ -1,1 +1,1 @@
-SELECT topic, partition, next FROM kafka_offsets FINAL WHERE consumer_group = ?
+SELECT topic, partition, topic_id, next FROM kafka_offsets FINAL WHERE consumer_group = ?

@@ -17,19 +17,14 @@ const (
 	scanPatience = time.Minute
 )
 
-// Scan reads the topics again, from the first record stamped at or after since (or from their
-// start, when since is zero) to where they ended when it was called. It does not join the group or
+// Scan reads each of the given partitions from its Start to its End. It does not join the group or
 // move its offsets. Tombstones are included.
-func (s Source) Scan(ctx context.Context, since time.Time, visit func([]*kgo.Record) error) error {
-	return s.scan(ctx, visit, func(admin *kadm.Client, topics []string, ranges map[Partition]bounds) error {
-		if since.IsZero() {
-			return nil
-		}
-		starts, err := offsets(admin.ListOffsetsAfterMilli(ctx, max(since.UnixMilli(), 0), topics...))
-		for p, r := range ranges {
-			ranges[p] = bounds{max(r.start, starts[p]), r.end}
-		}
-		return err
+func (s Source) Scan(ctx context.Context, wanted map[Partition]Offsets, visit func([]*kgo.Record) error) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	return s.scan(ctx, visit, func(p Partition, held bounds) bounds {
+		return bounds{max(held.start, wanted[p].Start), min(held.end, wanted[p].End)}
 	})
 }
 
@@ -44,16 +39,11 @@ func (s Source) Sample(ctx context.Context, n int) ([]*kgo.Record, error) {
 		}
 		return nil
 	}
-	err := s.scan(ctx, keep, func(_ *kadm.Client, _ []string, ranges map[Partition]bounds) error {
-		for p, r := range ranges {
-			ranges[p] = bounds{max(r.start, r.end-int64(n)), r.end}
-		}
-		return nil
-	})
+	err := s.scan(ctx, keep, func(_ Partition, held bounds) bounds { return bounds{max(held.start, held.end-int64(n)), held.end} })
 	return sample, err
 }
 
-func (s Source) scan(ctx context.Context, visit func([]*kgo.Record) error, narrow func(*kadm.Client, []string, map[Partition]bounds) error) error {
+func (s Source) scan(ctx context.Context, visit func([]*kgo.Record) error, narrow func(Partition, bounds) bounds) error {
 	client, err := s.Open(ctx, append(s.fetching(), kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxBytes(4<<20))...)
 	if err != nil {
 		return err
@@ -72,11 +62,9 @@ func (s Source) scan(ctx context.Context, visit func([]*kgo.Record) error, narro
 	if err != nil {
 		return err
 	}
-	if err := narrow(admin, topics.Names(), left); err != nil {
-		return err
-	}
-	for p, r := range left {
-		if r.start >= r.end {
+	for p, held := range left {
+		r := narrow(p, held)
+		if left[p] = r; r.start >= r.end {
 			delete(left, p)
 			continue
 		}

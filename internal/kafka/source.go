@@ -29,6 +29,9 @@ type Partition struct {
 	Number int32
 }
 
+// PartitionOf returns the partition that a record is in.
+func PartitionOf(r *kgo.Record) Partition { return Partition{r.Topic, r.Partition} }
+
 func (p Partition) String() string { return fmt.Sprintf("%s partition %d", p.Topic, p.Number) }
 
 // bounds are a partition's first offset, and the one after its last.
@@ -100,6 +103,17 @@ func (s Source) resolve(ctx context.Context, admin *kadm.Client) (found kadm.Top
 	}
 	return found, missing, nil
 }
+
+// idOf is empty for a topic of brokers older than 2.8, which have no ids.
+func idOf(topic kadm.TopicDetail) string {
+	if topic.ID == (kadm.TopicID{}) {
+		return ""
+	}
+	return topic.ID.String()
+}
+
+// OtherTopic reports whether two ids are known to be of different topics.
+func OtherTopic(a, b string) bool { return a != "" && b != "" && a != b }
 
 // bounds returns the offsets that the topics hold now.
 func (s Source) bounds(ctx context.Context, admin *kadm.Client, topics []string) (map[Partition]bounds, error) {

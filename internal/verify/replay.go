@@ -2,9 +2,9 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -85,9 +85,21 @@ func (r *run) replay(ctx context.Context, topics Topics, into map[*table]*replay
 		}
 	}
 	whole := len(cut) == 0
-	decoder := debezium.NewDecoder(debezium.Options{Epoch: topics.Epoch, UpdatesWithoutBefore: true})
+	if len(offsets) == 0 {
+		return errors.New("the brokers have none of the pipeline's topics")
+	}
+	decoder, stamper := debezium.NewDecoder(debezium.Options{UpdatesWithoutBefore: true}), topics.History.Stamper(topics.FileEpoch)
 	ends := map[kafka.Partition]int64{}
-	err = topics.Source.Scan(ctx, time.Time{}, func(records []*kgo.Record) error {
+	err = topics.Source.Scan(ctx, offsets, func(records []*kgo.Record) error {
+		events := make([]debezium.Event, len(records))
+		for i, record := range records {
+			if event, err := decoder.Decode(record.Value); err == nil {
+				stamper.Stamp(record, offsets[kafka.PartitionOf(record)].TopicID, &event)
+				events[i] = event
+			} else {
+				_, _ = stamper.Locate(decoder, record, offsets[kafka.PartitionOf(record)].TopicID) // a step may yet make it readable
+			}
+		}
 		mapped, err := r.Mapper.Records(ctx, records)
 		if err != nil {
 			return err
@@ -96,11 +108,10 @@ func (r *run) replay(ctx context.Context, topics Topics, into map[*table]*replay
 		for _, failure := range mapped.Rejected {
 			rejected[string(failure.Event)] = true
 		}
-		for _, record := range records {
-			partition := kafka.Partition{Topic: record.Topic, Number: record.Partition}
+		for i, record := range records {
+			partition, event := kafka.PartitionOf(record), events[i]
 			ends[partition] = record.Offset + 1
-			event, err := decoder.Decode(record.Value)
-			if t := r.tableOf(event.Table); t != nil && err == nil && event.Op != 0 && !rejected[string(record.Value)] {
+			if t := r.tableOf(event.Table); t != nil && event.Op != 0 && !rejected[string(record.Value)] {
 				t.read++
 				into[t].note(event, cut[partition])
 				delete(cut, partition)

@@ -9,13 +9,15 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/kafka"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/timeline"
 )
 
 // Topics is the feed of a pipeline that reads Debezium's topics.
 type Topics struct {
 	Source kafka.Source
-	// Epoch is debezium_to_sign's.
-	Epoch uint16
+	// History gives their records epochs, and FileEpoch is debezium_to_sign's.
+	History   timeline.History
+	FileEpoch uint16
 }
 
 // recognize has no checkpoint to go by, so it looks for the newest stored transaction in the database.
@@ -35,19 +37,23 @@ func (t Topics) recognize(ctx context.Context, r *run, source *mssql.DB) (uint16
 	oldest, err := mssql.EntryFrom(ctx, source, change.LSN{})
 	if err == nil && oldest.LSN.Compare(stored) <= 0 {
 		err = fmt.Errorf("%s does not have the transaction %s, which ClickHouse has stored. If it is a copy, give the address of the database "+
-			"that the connector reads. If it was restored, raise debezium_to_sign's epoch to %d first", source.Address, stored, int(newest.Epoch)+1)
+			"that the connector reads. If it was restored, run `apdex-stream accept-restore --force` first", source.Address, stored)
 	}
 	return newest.Epoch, newest.Run, err
 }
 
-// newest returns the highest position at the end of the topics, in the pipeline's epoch or a later one.
+// newest returns the highest position at the end of the topics, in the latest epoch or a later one.
 func (t Topics) newest(ctx context.Context) (change.Position, error) {
 	const sampled = 4 // A tombstone or a transaction's marker may come last.
+	top := change.Position{Epoch: t.History.Latest()}
 	records, err := t.Source.Sample(ctx, sampled)
-	top := change.Position{Epoch: t.Epoch}
-	decoder := debezium.NewDecoder(debezium.Options{Epoch: t.Epoch, UpdatesWithoutBefore: true})
+	if err != nil {
+		return top, err
+	}
+	offsets, _, err := t.Source.Offsets(ctx)
+	decoder, stamper := debezium.NewDecoder(debezium.Options{}), t.History.Stamper(t.FileEpoch)
 	for _, record := range records {
-		if event, err := decoder.Decode(record.Value); err == nil && event.Op != 0 && event.Position.Version(1) > top.Version(1) {
+		if event, err := stamper.Locate(decoder, record, offsets[kafka.PartitionOf(record)].TopicID); err == nil && event.Op != 0 && event.Position.Version(1) > top.Version(1) {
 			top = event.Position
 		}
 	}

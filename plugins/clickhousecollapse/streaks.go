@@ -2,8 +2,11 @@ package clickhousecollapse
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
 // streaks counts the failures in a row of each source table, so that a healthy table cannot hide a
@@ -22,11 +25,14 @@ type outcome struct {
 	err    error
 }
 
-// count returns an error once a streak reaches the limit.
+// count returns an error once a streak reaches the limit, or a row asks for a stop.
 func (s *streaks) count(outcomes []outcome) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, o := range outcomes {
+		if errors.Is(o.err, host.ErrStop) {
+			return o.err
+		}
 		if o.err == nil {
 			delete(s.counts, o.source)
 			delete(s.counts, "")

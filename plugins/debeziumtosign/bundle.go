@@ -2,15 +2,14 @@ package debeziumtosign
 
 import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
 // step does for the rows of a bundle what ProcessBatch does for messages.
 func (p *processor) step() (host.Step, func()) {
-	decoder := p.decoders.Get().(*debezium.Decoder)
+	decoder := p.decoders.Get().(*decoder)
 	return func(row *host.Row, yield func(*host.Row) bool) bool {
-		event, err := p.decode(decoder, row.JSON, row.FromKafka)
+		event, err := p.decode(decoder, row)
 		if err != nil {
 			row.Err = err
 			return yield(row)

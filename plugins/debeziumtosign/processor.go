@@ -8,16 +8,19 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/timeline"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
 const (
 	fieldEpoch                = "epoch"
+	fieldPlaces               = "places"
 	fieldDecimalScales        = "decimal_scales"
 	fieldUpdatesWithoutBefore = "updates_without_before"
 )
@@ -40,9 +43,14 @@ or flattened when they carry their op and position. With a schema, base64 decima
 A message that cannot be read, is over 64 MiB or is nested deeper than 128 levels keeps its content and is flagged with the cause and the fix.`).
 		Fields(
 			service.NewIntField(fieldEpoch).
-				Description("Ranks all events above those of lower epochs. Raise it by one when the source's LSNs start over, as after a restore, once the events from before are stored. `mssql_cdc` keeps its own epoch, and ignores this.").
+				Description("Ranks events above those of lower epochs. Raise it by one for the events of a restored database, whose LSNs start over. Behind the `kafka` input, `apdex-stream accept-restore` does that for you, and a raised value applies only from the restore on. `mssql_cdc` keeps its own epoch, and ignores this.").
 				LintRule(`root = if this.type() == "number" && (this < 0 || this > 65535) { "epoch must be from 0 to 65535" }`).
 				Default(0),
+			service.NewStringListField(fieldPlaces).
+				Description("Take only the events of these places, each written CONNECTOR/DATABASE/SCHEMA, and drop the rest. An empty part matches any. With no list, a table's events from a second place stop the pipeline. List several only if a later step makes the place a part of each row's key.").
+				Example([]string{"payments/erp/dbo"}).
+				Default([]any{}).
+				Advanced(),
 			service.NewIntMapField(fieldDecimalScales).
 				Description("The scale of each decimal column that arrives as base64 with no schema, which is then rewritten as a decimal string. `onec_apdex` knows 1C's scales, and needs none.").
 				Example(map[string]any{"price": 2}).
@@ -67,11 +75,24 @@ type processor struct {
 	stage    host.Stage
 	log      *service.Logger
 
-	watch   debezium.RewindWatch
-	rewound *service.MetricCounter
+	places debezium.Places
+	guard  guard
+	stop   context.CancelFunc
+	// readable is set by the first change event.
+	readable atomic.Bool
+	rewound  *service.MetricCounter
 	// dropsDeletes is set while events come from a connector that sends a delete as a tombstone alone.
 	dropsDeletes atomic.Bool
 }
+
+// decoder belongs to one batch at a time.
+type decoder struct {
+	*debezium.Decoder
+	// passed is the last origin that the guard let through.
+	passed origin
+}
+
+const longestPause = 5 * time.Second
 
 func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processor, error) {
 	epoch, err := conf.FieldInt(fieldEpoch)
@@ -89,9 +110,27 @@ func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processo
 		return nil, err
 	}
 	p := &processor{stage: host.NewStage(res), log: res.Logger(), rewound: res.Metrics().NewCounter("apdex_stream_rewound_events_total")}
-	p.decoders.New = func() any { return debezium.NewDecoder(options) }
+	p.decoders.New = func() any { return &decoder{Decoder: debezium.NewDecoder(options)} }
+	if p.places, err = placesOf(conf); err != nil {
+		return nil, err
+	}
+	p.guard = guard{pipeline: host.Of(res), waters: map[origin]*debezium.HighWater{}}
+	p.guard.life, p.stop = context.WithCancel(context.Background())
+	p.guard.pipeline.DeclareEvents(timeline.Scope{FileEpoch: options.Epoch, Places: p.places})
 	p.rewound.Incr(0)
 	return p, nil
+}
+
+func placesOf(conf *service.ParsedConfig) (places debezium.Places, _ error) {
+	texts, err := conf.FieldStringList(fieldPlaces)
+	for _, text := range texts {
+		place, ok := debezium.ParsePlace(text)
+		if !ok {
+			return nil, fmt.Errorf("%s: %q is not CONNECTOR/DATABASE/SCHEMA, such as payments/erp/dbo or /erp/", fieldPlaces, text)
+		}
+		places = append(places, place)
+	}
+	return places, err
 }
 
 var errDeleteLost = errors.New("a row was deleted, but the connector flattens events and sent only a tombstone, which has no values and no position: " +
@@ -102,7 +141,7 @@ func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) 
 		p.stage.Wrap(b, p.step)
 		return []service.MessageBatch{batch}, nil
 	}
-	decoder := p.decoders.Get().(*debezium.Decoder)
+	decoder := p.decoders.Get().(*decoder)
 	defer p.decoders.Put(decoder)
 
 	rows := make(service.MessageBatch, 0, len(batch)+len(batch)/8)
@@ -144,7 +183,7 @@ func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) 
 	return []service.MessageBatch{rows}, nil
 }
 
-func (p *processor) decodeMessage(decoder *debezium.Decoder, msg *service.Message) ([]byte, debezium.Event, error) {
+func (p *processor) decodeMessage(decoder *decoder, msg *service.Message) ([]byte, debezium.Event, error) {
 	raw, err := msg.AsBytes()
 	if err != nil {
 		return nil, debezium.Event{}, err
@@ -152,28 +191,61 @@ func (p *processor) decodeMessage(decoder *debezium.Decoder, msg *service.Messag
 	if len(raw) == 0 && msg.HasStructured() {
 		return nil, debezium.Event{}, errors.New("the event holds a value that JSON cannot carry, such as NaN: make it a string")
 	}
-	_, fromKafka := msg.MetaGetMut("kafka_topic")
-	event, err := p.decode(decoder, raw, fromKafka)
+	row := host.Row{JSON: raw}
+	_, row.FromKafka = msg.MetaGetMut("kafka_topic")
+	if epoch, ok := msg.MetaGetMut(host.MetaEpoch); ok {
+		number, _ := epoch.(int64)
+		row.Epoch, row.Stamped = uint16(number), true
+	}
+	event, err := p.decode(decoder, &row)
 	return raw, event, err
 }
 
-func (p *processor) decode(decoder *debezium.Decoder, raw []byte, fromKafka bool) (debezium.Event, error) {
-	event, err := decoder.Decode(raw)
-	if err != nil {
-		return event, err
-	}
-	if event.Tombstone && p.dropsDeletes.Load() && (fromKafka || len(raw) > 1) {
+func (p *processor) decode(decoder *decoder, row *host.Row) (debezium.Event, error) {
+	event, err := decoder.Decode(row.JSON)
+	switch {
+	case err != nil:
+		return event, p.explain(err, row.FromKafka)
+	case event.Tombstone && p.dropsDeletes.Load() && (row.FromKafka || len(row.JSON) > 1):
 		return event, errDeleteLost
+	case event.Op == 0 || !p.places.Have(event.Place):
+		return debezium.Event{}, nil
 	}
-	if event.Op != 0 && p.dropsDeletes.Load() != event.DropsDeletes && !p.dropsDeletes.Swap(event.DropsDeletes) && event.DropsDeletes {
+	if p.dropsDeletes.Load() != event.DropsDeletes && !p.dropsDeletes.Swap(event.DropsDeletes) && event.DropsDeletes {
 		p.log.Warn("Events are flattened and have no __deleted field, so deletes cannot be applied: set the connector's delete.tombstone.handling.mode to rewrite")
 	}
-	if rewind := p.watch.Observe(&event); rewind != nil {
-		if p.rewound.Incr(1); rewind.First {
-			p.log.Error(rewind.String())
+	if event.OwnEpoch && !row.FromKafka {
+		return event, nil
+	}
+	if row.Stamped && !event.OwnEpoch {
+		event.Position.Epoch = row.Epoch
+	}
+	from := origin{event.Table, event.Position.Epoch, event.Place}
+	if from != decoder.passed {
+		p.readable.Store(true)
+		if err := p.guard.checkPlace(from, row.FromKafka); err != nil {
+			return event, err
+		}
+		decoder.passed = from
+	}
+	if !row.FromKafka {
+		if err = p.guard.checkOrder(from, &event); err != nil {
+			p.rewound.Incr(1)
 		}
 	}
-	return event, nil
+	return event, err
+}
+
+// explain adds what follows from a message's error. The kafka input has seen to that already.
+func (p *processor) explain(err error, fromKafka bool) error {
+	switch {
+	case fromKafka:
+	case errors.Is(err, debezium.ErrAvro) && !p.readable.Load():
+		return fmt.Errorf("%w: %w", host.ErrStop, err)
+	case errors.Is(err, debezium.ErrTruncated):
+		return p.guard.truncated(err)
+	}
+	return err
 }
 
 var signs = map[int]any{1: int64(1), -1: int64(-1)}
@@ -185,4 +257,8 @@ func signed(msg *service.Message, image []byte, at change.Position, sign int) *s
 	return msg
 }
 
-func (*processor) Close(context.Context) error { return nil }
+func (p *processor) Close(context.Context) error {
+	p.stop()
+	p.guard.close()
+	return nil
+}

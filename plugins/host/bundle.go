@@ -35,6 +35,9 @@ type Row struct {
 	// Index is the event's place in the bundle.
 	Index     int
 	FromKafka bool
+	// Epoch, if Stamped, is the event's in place of the file's.
+	Epoch   uint16
+	Stamped bool
 	// Message is what a Bloblang step has made of the row. The other fields are then out of date.
 	Message *service.Message
 

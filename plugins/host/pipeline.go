@@ -13,6 +13,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/timeline"
 )
 
 // Pipeline is the shared state of one running pipeline file.
@@ -23,6 +24,8 @@ type Pipeline struct {
 	// Bundled has the components pass a Bundle in place of a batch of messages.
 	Bundled bool
 	Layout  Layout
+	// Upkeep says that a command, and not a stream, stores what the processors make.
+	Upkeep bool
 
 	failed context.Context
 	fail   context.CancelCauseFunc
@@ -32,6 +35,7 @@ type Pipeline struct {
 	tasks    []Task
 	store    Store
 	replica  string
+	events   *timeline.Scope
 }
 
 // Layout is what a pipeline's file says of where rows go.

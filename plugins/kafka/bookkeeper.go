@@ -2,81 +2,126 @@ package kafka
 
 import (
 	"context"
-	"maps"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/coredb"
 	"github.com/apdex-stream/apdex-stream/internal/health"
 	"github.com/apdex-stream/apdex-stream/internal/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/timeline"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
-// bookkeeper keeps the input's health and a copy of its offsets in ClickHouse, beside the reading
-// and never in its way. Only a pipeline that writes to ClickHouse has one.
+// bookkeeper keeps the input's health, a copy of its offsets and its timeline in ClickHouse. Only a
+// pipeline that writes to ClickHouse has one.
 type bookkeeper struct {
-	reporter   *reporter
-	stopHealth func()
-	stopSaving context.CancelFunc
-	saving     sync.WaitGroup
+	reporter *reporter
+	config   kafka.ConsumerConfig
+	// feed is nil in a pipeline with no debezium_to_sign.
+	feed *timeline.Feed
+	// reading is the consumer, and the epoch that it goes by.
+	reading atomic.Pointer[reading]
 
-	mu    sync.Mutex
-	conn  *coredb.Conn
-	saved map[kafka.Partition]int64
+	stopHealth  func()
+	stopHealing context.CancelFunc
+	healing     sync.WaitGroup
+
+	mu   sync.Mutex
+	conn *coredb.Conn
 }
 
-func startBookkeeper(r *reporter, period time.Duration) *bookkeeper {
-	b := &bookkeeper{reporter: r, conn: coredb.New(r.pipeline.ClickHouse)}
+type reading struct {
+	consumer *kafka.Consumer
+	epoch    uint16
+}
+
+func startBookkeeper(r *reporter, config kafka.ConsumerConfig) *bookkeeper {
+	b := &bookkeeper{reporter: r, config: config, conn: coredb.New(r.pipeline.ClickHouse)}
 	b.stopHealth = health.Start(r.pipeline.ClickHouse, r.report, func(err error) { r.log.Warnf("%v", err) })
 	ctx, cancel := context.WithCancel(context.Background())
-	b.stopSaving = cancel
-	b.saving.Go(func() {
-		for {
-			select {
-			case <-time.After(period):
-				b.save(ctx)
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
+	b.stopHealing = cancel
+	if scope, ok := r.pipeline.Scope(); ok {
+		b.feed = &timeline.Feed{Scope: scope, Source: config.Source, Store: b.store}
+		b.healing.Go(func() { b.heal(ctx) })
+	}
 	return b
 }
 
-func (b *bookkeeper) save(ctx context.Context) {
+func (b *bookkeeper) store(ctx context.Context, use func(context.Context, *clickhouse.DB) error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	offsets := b.reporter.offsets()
-	if len(offsets) == 0 || maps.Equal(offsets, b.saved) {
-		return
-	}
-	err := b.conn.Do(ctx, func(ctx context.Context, db *clickhouse.DB) error {
-		return kafka.SaveOffsets(ctx, db, b.reporter.group, offsets)
-	})
-	if err != nil {
-		// The output and the health report have already said that ClickHouse is away.
-		b.reporter.log.Debugf("Copy the offsets to ClickHouse: %v", err)
-		return
-	}
-	b.saved = offsets
+	return b.conn.Do(ctx, use)
 }
 
-func (b *bookkeeper) recall(ctx context.Context) (offsets map[kafka.Partition]int64, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	err = b.conn.Do(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
-		offsets, err = kafka.RecallOffsets(ctx, db, b.reporter.group)
+// start returns a consumer that goes by the domain's present epochs.
+func (b *bookkeeper) start(ctx context.Context) (*kafka.Consumer, error) {
+	config := b.config
+	config.Ledger = b
+	// Connecting may have to start the embedded engine, for which a rebalance would not wait.
+	if _, err := b.Recall(ctx); err != nil {
+		return nil, err
+	}
+	if b.feed == nil {
+		return kafka.Start(ctx, config)
+	}
+	follower, err := b.feed.Follow(ctx, config.SkipGaps)
+	if err != nil {
+		return nil, err
+	}
+	config.Follower = follower
+	consumer, err := kafka.Start(ctx, config)
+	if err == nil {
+		b.reading.Store(&reading{consumer, follower.Epoch()})
+	}
+	return consumer, err
+}
+
+func (b *bookkeeper) heal(ctx context.Context) {
+	log := b.reporter.log
+	healer := timeline.Healer{Feed: *b.feed, Infof: log.Infof}
+	healer.Sweep = func(ctx context.Context, table string, at change.Position, taken time.Time) (uint64, error) {
+		return b.reporter.pipeline.Store().Sweep(ctx, host.Sweep{Source: table, Position: at, SourceTime: taken})
+	}
+	for complaint := ""; ; {
+		select {
+		case <-time.After(b.config.LagPeriod):
+		case <-ctx.Done():
+			return
+		}
+		epoch, err := healer.Round(ctx)
+		if now := b.reading.Load(); now != nil && epoch > now.epoch {
+			now.consumer.Restart(errors.New("the domain has a new epoch"))
+		}
+		if err != nil && ctx.Err() == nil && err.Error() != complaint {
+			complaint = err.Error()
+			log.Warnf("Mend the domain from the connector's snapshots, to be tried again: %v", err)
+		}
+	}
+}
+
+// Keep implements kafka.Ledger.
+func (b *bookkeeper) Keep(ctx context.Context, offsets map[kafka.Partition]kafka.Stored) error {
+	return b.store(ctx, func(ctx context.Context, db *clickhouse.DB) error {
+		return kafka.SaveOffsets(ctx, db, b.config.Group, offsets)
+	})
+}
+
+// Recall implements kafka.Ledger.
+func (b *bookkeeper) Recall(ctx context.Context) (offsets map[kafka.Partition]kafka.Stored, err error) {
+	err = b.store(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
+		offsets, err = kafka.RecallOffsets(ctx, db, b.config.Group)
 		return err
 	})
 	return offsets, err
 }
 
-func (b *bookkeeper) stop(ctx context.Context) {
-	b.stopSaving()
-	b.saving.Wait()
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	b.save(ctx)
+func (b *bookkeeper) stop() {
+	b.stopHealing()
+	b.healing.Wait()
 	b.reporter.stopped()
 	b.stopHealth()
 	b.conn.Close()

@@ -74,13 +74,13 @@ func TestATopicRecreatedUnderAReaderIsAGap(t *testing.T) {
 	m := c.member()
 	m.drain(5)
 	eventually(t, func(ct *assert.CollectT) {
-		copied, _ := m.bookkeeper.recall(t.Context())
-		assert.Equal(ct, map[kafka.Partition]int64{{Topic: "events"}: 5}, copied)
+		copied, _ := m.bookkeeper.Recall(t.Context())
+		assert.EqualValues(ct, 5, copied[kafka.Partition{Topic: "events"}].Next)
 	})
 
 	require.NoError(t, c.DeleteTopic("events"))
 	require.NoError(t, c.CreateTopic("events", 1, nil))
-	assert.ErrorContains(t, m.failure(), "up to offset 5, but it now ends at 0")
+	assert.ErrorContains(t, m.failure(), "up to offset 5, and the topic has been re-created")
 }
 
 func TestAnotherReplicaGetsTheLatestRecordsAgain(t *testing.T) {

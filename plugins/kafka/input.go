@@ -6,6 +6,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/kafka"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
@@ -48,14 +49,12 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	in.reporter, in.received = newReporter(in.config, res), host.NewTally(res, "input_received")
 	in.config.OnStatus, in.config.OnGap, in.config.Warnf = in.reporter.update, in.reporter.gap, res.Logger().Warnf
 	in.config.Replica = in.pipeline.Replica
-	in.config.Recall = func(context.Context) (map[kafka.Partition]int64, error) { return nil, nil }
 	return in, nil
 }
 
 func (in *input) Connect(ctx context.Context) (err error) {
 	if !in.started && in.pipeline.AwaitStore(ctx) != nil {
-		in.bookkeeper = startBookkeeper(in.reporter, in.config.LagPeriod)
-		in.config.Recall = in.bookkeeper.recall
+		in.bookkeeper = startBookkeeper(in.reporter, in.config)
 	}
 	in.started = true
 
@@ -66,15 +65,25 @@ func (in *input) Connect(ctx context.Context) (err error) {
 		}
 	}
 	if in.consumer == nil {
-		if in.consumer, err = kafka.Start(ctx, in.config); err != nil {
+		if in.consumer, err = in.start(ctx); err != nil {
 			in.reporter.update(kafka.Status{Err: err})
 		}
 	}
 	if kafka.IsFatal(err) {
+		if _, restored := errors.AsType[*debezium.Rewind](err); restored {
+			in.reporter.rewound.Incr(1)
+		}
 		in.pipeline.Fail(err)
 		return service.ErrEndOfInput
 	}
 	return err
+}
+
+func (in *input) start(ctx context.Context) (*kafka.Consumer, error) {
+	if in.bookkeeper == nil {
+		return kafka.Start(ctx, in.config)
+	}
+	return in.bookkeeper.start(ctx)
 }
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
@@ -105,7 +114,7 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 func (in *input) Close(ctx context.Context) error {
 	in.leave(ctx)
 	if in.bookkeeper != nil {
-		in.bookkeeper.stop(ctx)
+		in.bookkeeper.stop()
 		in.bookkeeper = nil
 	}
 	return nil

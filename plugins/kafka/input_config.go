@@ -50,7 +50,7 @@ Delivery is at least once. An offset is committed only when every record before 
 
 Batches hold one record when the reader keeps up, and grow to `+"`max_batch_size`"+` with the backlog. A topic that does not exist yet is waited for. A refused login, certificate or right stops the pipeline; brokers that do not answer are retried for ever.
 
-When `+"`clickhouse_collapse`"+` changes to another replica, the input reads again what was acknowledged shortly before.
+With `+"`clickhouse_collapse`"+`, the input keeps a copy of its offsets in ClickHouse, and never starts past that. After a change of replica it reads again what was acknowledged shortly before. It stops when Debezium's events show a restored database, or are in Avro.
 
 Each message has the metadata `+"`kafka_topic` and `kafka_position`, which is PARTITION:OFFSET; `all_metadata`"+` adds the rest. A tombstone is an empty message.`).
 		Fields(
@@ -71,7 +71,7 @@ Each message has the metadata `+"`kafka_topic` and `kafka_position`, which is PA
 				Default("earliest").Advanced(),
 			service.NewStringAnnotatedEnumField(fieldOnGap, map[string]string{
 				"stop": "Stop the pipeline, and name the lost offsets.",
-				"skip": "Log an error, count it in `apdex_stream_gaps_total`, and go on from the oldest record.",
+				"skip": "Go on from the oldest record, and past messages in Avro. The domain is in doubt until the connector's next snapshot has mended it.",
 			}).
 				Description("What to do when the group's offset is no longer in the topic, because retention has passed it or the topic was re-created.").
 				Default("stop"),

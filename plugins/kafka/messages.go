@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/apdex-stream/apdex-stream/internal/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/timeline"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
@@ -39,6 +40,9 @@ func Messages(records []*kgo.Record, allMetadata bool) service.MessageBatch {
 		position = strconv.AppendInt(position, r.Offset, 10)
 		msg.MetaSetMut("kafka_topic", topic)
 		msg.MetaSetMut("kafka_position", string(position))
+		if epoch, stamped := timeline.EpochOf(r); stamped {
+			msg.MetaSetMut(host.MetaEpoch, int64(epoch))
+		}
 		batch[i] = msg
 	}
 	return batch
@@ -53,7 +57,9 @@ func bundle(consumer *kafka.Consumer, batch *kafka.Batch, allMetadata bool) *hos
 		Rows: func(yield func(*host.Row) bool) {
 			var row host.Row
 			for i, r := range batch.Records {
-				if row = (host.Row{JSON: r.Value, Index: i, FromKafka: true}); !yield(&row) {
+				row = host.Row{JSON: r.Value, Index: i, FromKafka: true}
+				row.Epoch, row.Stamped = timeline.EpochOf(r)
+				if !yield(&row) {
 					return
 				}
 			}

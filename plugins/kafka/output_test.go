@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
@@ -44,8 +43,14 @@ func (c *cluster) source(lines ...string) kafka.Source {
 	return source
 }
 
-func (c *cluster) scan(since time.Time, lines ...string) (all []*kgo.Record) {
-	require.NoError(c.t, c.source(lines...).Scan(c.t.Context(), since, func(records []*kgo.Record) error {
+func (c *cluster) scan(from int64, lines ...string) (all []*kgo.Record) {
+	wanted, _, err := c.source(lines...).Offsets(c.t.Context())
+	require.NoError(c.t, err)
+	for p, o := range wanted {
+		o.Start = from
+		wanted[p] = o
+	}
+	require.NoError(c.t, c.source(lines...).Scan(c.t.Context(), wanted, func(records []*kgo.Record) error {
 		all = append(all, records...)
 		return nil
 	}))
@@ -62,7 +67,7 @@ func TestADeleteAndItsTombstoneGoToTheKeysPartitionInOrder(t *testing.T) {
 	}
 	require.NoError(t, c.write(batch, "topic: 'erp.${! @table }'", "key: '${! @key }'", "metadata: {include_prefixes: [tab]}"))
 
-	records := c.scan(time.Time{}, "topics: [erp._InfoRg1]")
+	records := c.scan(0, "topics: [erp._InfoRg1]")
 	require.Len(t, records, 2)
 	assert.Equal(t, `{"op":"d"}`, string(records[0].Value))
 	assert.Equal(t, []kgo.RecordHeader{{Key: "table", Value: []byte("_InfoRg1")}}, records[0].Headers)
@@ -80,5 +85,5 @@ func TestAMessageThatCanNeverBeWrittenStopsThePipeline(t *testing.T) {
 	assert.ErrorContains(t, c.write(texts(strings.Repeat("x", 5000)), "topic: events", "max_message_bytes: 1KiB"), "raise max_message_bytes")
 	assert.ErrorContains(t, c.write(texts("x"), "topic: erp.Бухгалтерия"), "ASCII")
 	assert.ErrorContains(t, c.write(texts("x"), "topic: events", "key: '${! this.id }'"), "make the key")
-	assert.Empty(t, c.scan(time.Time{}))
+	assert.Empty(t, c.scan(0))
 }

@@ -25,13 +25,12 @@ type reporter struct {
 	log       *service.Logger
 
 	connected, waiting, lagSeconds, lag *service.MetricGauge
-	gaps                                *service.MetricCounter
+	gaps, rewound                       *service.MetricCounter
 
 	mu sync.Mutex
 	// status keeps its partitions while the brokers are away.
-	status  kafka.Status
-	state   health.State
-	skipped []health.Warning
+	status kafka.Status
+	state  health.State
 }
 
 func newReporter(config kafka.ConsumerConfig, res *service.Resources) *reporter {
@@ -43,6 +42,7 @@ func newReporter(config kafka.ConsumerConfig, res *service.Resources) *reporter 
 		waiting:    metrics.NewGauge("apdex_stream_waiting", "domain"),
 		lagSeconds: metrics.NewGauge("apdex_stream_source_lag_seconds", "domain"),
 		lag:        metrics.NewGauge("apdex_stream_kafka_lag", "domain", "topic", "partition"),
+		rewound:    metrics.NewCounter("apdex_stream_rewound_events_total"),
 		gaps:       metrics.NewCounter("apdex_stream_gaps_total", "domain"),
 	}
 }
@@ -97,22 +97,7 @@ func (r *reporter) gap(gap *kafka.GapError) {
 	if !r.skipsGaps {
 		return
 	}
-	message := gap.Cause() + "; on_gap is skip, so reading goes on: mend the table with apdex-stream verify --repair --source DSN"
-	r.log.Error(message)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.skipped = []health.Warning{{Code: "gap_skipped", Message: message}}
-}
-
-// offsets returns where the partitions of this member stand.
-func (r *reporter) offsets() map[kafka.Partition]int64 {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	offsets := map[kafka.Partition]int64{}
-	for p, lag := range r.status.Partitions {
-		offsets[p] = lag.Next
-	}
-	return offsets
+	r.log.Error(gap.Cause() + "; on_gap is skip, so reading goes on: have the connector take a new snapshot, or run apdex-stream verify --repair --source DSN")
 }
 
 func (r *reporter) stopped() {
@@ -128,7 +113,7 @@ func (r *reporter) report() health.Report {
 	report := health.Report{
 		Pipeline: cmp.Or(r.pipeline.Name, r.group), Domain: r.domain(), Input: Name, State: r.state,
 		Position: fmt.Sprintf("offsets behind: %d", records),
-		Lag:      age, Warnings: slices.Clone(r.skipped),
+		Lag:      age,
 	}
 	if len(r.status.Missing) > 0 {
 		report.Warnings = append(report.Warnings, health.Warning{Code: "topic_missing", Message: missingTopics(r.status)})

@@ -18,17 +18,16 @@ func values(records []*kgo.Record) (all []string) {
 	return all
 }
 
-func TestAScanReadsFromATimeAndLeavesTheGroupAlone(t *testing.T) {
+func TestAScanReadsARangeAndLeavesTheGroupAlone(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3)
-	start := time.Now().Add(-time.Hour)
 	for i, value := range numbers(0, 6) {
-		record := &kgo.Record{Topic: "events", Partition: int32(i % 2), Value: []byte(value), Timestamp: start.Add(time.Duration(i) * time.Minute)}
+		record := &kgo.Record{Topic: "events", Partition: int32(i % 2), Value: []byte(value)}
 		require.NoError(t, c.client.ProduceSync(t.Context(), record).FirstErr())
 	}
-	assert.ElementsMatch(t, numbers(0, 6), values(c.scan(time.Time{})))
-	assert.ElementsMatch(t, numbers(3, 6), values(c.scan(start.Add(3*time.Minute))))
-	assert.Empty(t, c.scan(time.Now()))
+	assert.ElementsMatch(t, numbers(0, 6), values(c.scan(0)))
+	assert.ElementsMatch(t, numbers(2, 6), values(c.scan(1)))
+	assert.Empty(t, c.scan(3))
 	sample, err := c.source().Sample(t.Context(), 1)
 	require.NoError(t, err)
 	assert.ElementsMatch(t, numbers(4, 6), values(sample))

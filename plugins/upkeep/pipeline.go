@@ -18,7 +18,6 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/replica"
 	"github.com/apdex-stream/apdex-stream/internal/verify"
 	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
-	"github.com/apdex-stream/apdex-stream/plugins/debeziumtosign"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 	"github.com/apdex-stream/apdex-stream/plugins/kafka"
 	"github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
@@ -55,6 +54,7 @@ func Open(ctx context.Context, file *pipelinefile.File, address clickhouse.Confi
 		return nil, fmt.Errorf("%s writes to %s: name the file whose output is %s", file.Path, name, outputName)
 	}
 	p := &Pipeline{File: file, Zone: time.UTC, host: host.New(file.Name, address)}
+	p.host.Upkeep = true
 	if err := errors.Join(p.readMapping(), p.readInput()); err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Path, err)
 	}
@@ -117,17 +117,8 @@ func (p *Pipeline) readInput() error {
 		if p.topics.Source, err = kafka.SourceFromParsed(parsed); err != nil {
 			return err
 		}
-		if p.allMetadata, err = parsed.FieldBool("all_metadata"); err != nil {
-			return err
-		}
-		if signer, ok := p.File.Processor("debezium_to_sign"); ok {
-			if parsed, err = signer.Parse(debeziumtosign.Spec()); err != nil {
-				return err
-			}
-			epoch, err := parsed.FieldInt("epoch")
-			p.topics.Epoch = uint16(epoch)
-			return err
-		}
+		p.allMetadata, err = parsed.FieldBool("all_metadata")
+		return err
 	}
 	return nil
 }

@@ -48,8 +48,11 @@ func (p *Pipeline) replay(ctx context.Context, letters []deadletter.Letter, resu
 	for i, l := range letters {
 		events[i], done[l.ID] = []byte(l.Raw), true
 	}
-	batch, err := p.processors.Process(ctx, messages(events))
+	batch, err := p.asDelivered(ctx, letters, events)
 	if err != nil {
+		return err
+	}
+	if batch, err = p.processors.Process(ctx, batch); err != nil {
 		return err
 	}
 	refused, err := p.writer.Write(ctx, batch)

@@ -41,6 +41,9 @@ func (p *Pipeline) Verify(ctx context.Context, sourceDSN string, o verify.Option
 }
 
 func (p *Pipeline) check(ctx context.Context, job verify.Job, sourceDSN string, o verify.Options) (verify.Report, error) {
+	if err := p.readHistory(ctx); err != nil {
+		return verify.Report{}, err
+	}
 	switch {
 	case p.direct != nil:
 		p.direct.Destination = mssqlcdc.Destination(p.host, p.direct.Tables)

@@ -1,0 +1,136 @@
+package debeziumtosign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/coredb"
+	"github.com/apdex-stream/apdex-stream/internal/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/doubt"
+	"github.com/apdex-stream/apdex-stream/internal/timeline"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+// origin is where a table's events come from.
+type origin struct {
+	table string
+	epoch uint16
+	place debezium.Place
+}
+
+// guard refuses the events that would overwrite rows which are not theirs. It is safe for concurrent use.
+type guard struct {
+	pipeline *host.Pipeline
+	// life ends with the processor.
+	life context.Context
+
+	// verdicts has the error, or nil, of each origin that has been judged.
+	verdicts sync.Map
+	storing  sync.Mutex
+	conn     *coredb.Conn
+
+	watching sync.Mutex
+	waters   map[origin]*debezium.HighWater
+}
+
+// scope reports false where nothing is stored, as in a unit test or a preview.
+func (g *guard) scope() (timeline.Scope, bool) {
+	scope, ok := g.pipeline.Scope()
+	return scope, ok && (g.pipeline.Upkeep || g.pipeline.Store() != nil)
+}
+
+// store waits for ClickHouse as the output does.
+func (g *guard) store(use func(context.Context, *clickhouse.DB) error) error {
+	g.storing.Lock()
+	defer g.storing.Unlock()
+	if g.conn == nil {
+		g.conn = coredb.New(g.pipeline.ClickHouse)
+	}
+	return backoff.Retry(func() error {
+		err := g.conn.Do(g.life, use)
+		if err != nil && (g.pipeline.Upkeep || !clickhouse.Transient(err) && !errors.Is(err, context.DeadlineExceeded)) {
+			return backoff.Permanent(err)
+		}
+		return err
+	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(0), backoff.WithMaxInterval(longestPause)), g.life))
+}
+
+func (g *guard) close() {
+	g.storing.Lock()
+	defer g.storing.Unlock()
+	if g.conn != nil {
+		g.conn.Close()
+	}
+}
+
+// checkPlace refuses a table's events from any place but the first in their epoch.
+func (g *guard) checkPlace(o origin, fromKafka bool) error {
+	if verdict, judged := g.verdicts.Load(o); judged {
+		err, _ := verdict.(error)
+		return err
+	}
+	scope, ok := g.scope()
+	var refusal error
+	if ok && len(scope.Places) < 2 && o.place != (debezium.Place{}) && (len(scope.Tables) == 0 || scope.Table(o.table) != "") {
+		var first debezium.Place
+		err := g.store(func(ctx context.Context, db *clickhouse.DB) (err error) {
+			first, err = scope.FixPlace(ctx, db, o.epoch, o.table, o.place)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("%w: %w", host.ErrStop, err)
+		}
+		if first.Differs(o.place) {
+			refusal = fmt.Errorf("%w: the rows of %s come from %s, and an event from %s would overwrite them. To take one only, "+
+				"set debezium_to_sign's %s to ['%[3]s']. If the second has replaced the first, %[6]s",
+				host.ErrStop, o.table, first, o.place, fieldPlaces, acceptAdvice(o, fromKafka))
+		}
+	}
+	g.verdicts.Store(o, refusal)
+	return refusal
+}
+
+func acceptAdvice(o origin, fromKafka bool) string {
+	if fromKafka {
+		return "run " + timeline.AcceptAdvice
+	}
+	return fmt.Sprintf("read its events apart from the earlier ones, with debezium_to_sign's epoch set to %d", int(o.epoch)+1)
+}
+
+// checkOrder serves the inputs other than kafka, which does it better: it knows the order of its
+// records, and remembers across restarts.
+func (g *guard) checkOrder(o origin, e *debezium.Event) error {
+	g.watching.Lock()
+	defer g.watching.Unlock()
+	if o.table = ""; g.waters[o] == nil {
+		g.waters[o] = &debezium.HighWater{}
+	}
+	if rewind := g.waters[o].Check(e, false); rewind != nil {
+		return fmt.Errorf("%w: %w; %s", host.ErrStop, rewind, acceptAdvice(o, false))
+	}
+	g.waters[o].Observe(e)
+	return nil
+}
+
+// truncated puts the domain in doubt, for the inputs other than kafka.
+func (g *guard) truncated(cause error) error {
+	scope, ok := g.scope()
+	if !ok || g.pipeline.Upkeep {
+		return cause
+	}
+	err := g.store(func(ctx context.Context, db *clickhouse.DB) error {
+		return doubt.Raise(ctx, db, doubt.Doubt{
+			Domain: scope.Domain, Kind: "truncate", Cause: debezium.ErrTruncated.Error(),
+			Fix: "run `apdex-stream retire --data`, and read the events that follow the truncate",
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", host.ErrStop, err)
+	}
+	return cause
+}
