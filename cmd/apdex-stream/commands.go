@@ -16,6 +16,8 @@ func commands() []*cli.Command {
 		deadLettersCommand(),
 		importCommand(),
 		retireCommand(),
+		mendCommand(),
+		acceptLossCommand(),
 		engineCommand(),
 		lintCommand(),
 		echoCommand(),

@@ -36,7 +36,7 @@ func withClickHouse(c *cli.Context, config clickhouse.Config, use func(*clickhou
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	return use(db)
+	return clickhouse.Explain(use(db))
 }
 
 // readClickHouse runs read on the server of the settings, and names that server if read fails.

@@ -15,7 +15,7 @@ func reportCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "report",
 		Usage: "Print APDEX by operation, the most harmful first",
-		Description: `A TIME is a date or a time in the domain's zone (2026-03-01, 2026-03-01T09:00), RFC 3339, or an age (90m, 24h, 7d).
+		Description: `A TIME is a date or a time in the domain's zone (2026-03, 01.03.2026 09:00, yesterday, last-month), RFC 3339, or an age (90m, 7d).
 
    Is it slow now?             report --from 1h
    For whom?                   report --from 1h --operation NAME --by user
@@ -26,7 +26,7 @@ func reportCommand() *cli.Command {
 			&cli.StringFlag{Name: "from", Usage: "take measurements that started at `TIME` or later"},
 			&cli.StringFlag{Name: "to", Usage: "take measurements that started before `TIME`"},
 			&cli.StringSliceFlag{Name: "by", DefaultText: "operation", Usage: "group by `KEYS`: domain, operation, user, client, version, and one of 5m, hour, day"},
-			&cli.StringFlag{Name: "targets", Value: "current", Usage: "score by `WHICH` targets: current, or historical for those in force at the time"},
+			&cli.StringFlag{Name: "targets", DefaultText: "current, and historical with --sla", Usage: "score by `WHICH` targets: current, or historical for those in force at the time"},
 			&cli.IntFlag{Name: "limit", DefaultText: "all", Usage: "print the first `N` rows"},
 			&cli.StringFlag{Name: "format", Value: "table", Usage: "print as `FORMAT`: table, json, or csv for Excel"},
 
@@ -79,6 +79,11 @@ func runReport(c *cli.Context) error {
 	table, err := readClickHouse(c, s, request.Run)
 	if err != nil {
 		return err
+	}
+	if c.String("format") != "table" {
+		for _, warning := range table.Warnings {
+			_, _ = fmt.Fprintln(c.App.ErrWriter, "WARNING: "+warning)
+		}
 	}
 	return format(c.App.Writer, table)
 }

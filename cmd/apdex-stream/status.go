@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/status"
 )
 
@@ -15,7 +16,7 @@ func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "status",
 		Usage:       "Print each pipeline's state, position, lag, snapshot progress and last verification",
-		Description: "Pipelines report to ClickHouse, so this works from any machine that can reach it.",
+		Description: "Pipelines report to ClickHouse, so this works from any machine that can reach it.\nThe exit status is 1 if a domain is in doubt.",
 		Flags: settingsFlags(
 			&cli.StringFlag{Name: "domain", Usage: "only the domain `NAME`"},
 			&cli.StringFlag{Name: "format", Value: "table", Usage: "print as `FORMAT`: table or json"},
@@ -41,13 +42,22 @@ func runStatus(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if domain := c.String("domain"); domain != "" {
-		if pipelines = slices.DeleteFunc(pipelines, func(p status.Pipeline) bool { return p.Domain != domain }); len(pipelines) == 0 {
-			return fmt.Errorf("no pipeline of the domain %q has run against %s", domain, s.ClickHouse)
+	if c.String("domain") != "" {
+		var domains []string
+		for _, p := range pipelines {
+			domains = append(domains, p.Domain)
 		}
+		domain, err := apdex.MatchOne("pipeline of the domain", c.String("domain"), domains)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.ClickHouse, err)
+		}
+		pipelines = slices.DeleteFunc(pipelines, func(p status.Pipeline) bool { return p.Domain != domain })
 	}
 	if err := write(c.App.Writer, pipelines); err != nil {
 		return err
+	}
+	if slices.ContainsFunc(pipelines, func(p status.Pipeline) bool { return len(p.Doubts) > 0 }) {
+		return errors.New("a domain is in doubt")
 	}
 	if c.Bool("check") && (len(pipelines) == 0 || slices.ContainsFunc(pipelines, func(p status.Pipeline) bool { return !p.Healthy })) {
 		return errors.New("not every pipeline is running and healthy")

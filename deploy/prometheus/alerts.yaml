@@ -145,3 +145,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: 'The last verification of {{ $labels.domain }} {{ if eq $value 1.0 }}found differences{{ else }}could not tell{{ end }}'
+
+      - alert: ApdexStreamInDoubt
+        expr: max by (domain, kind) (apdex_stream_in_doubt) == 1
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: 'The figures of {{ $labels.domain }} are in doubt ({{ $labels.kind }})'

@@ -168,3 +168,16 @@ tests:
             exp_annotations: {summary: 'The last verification of orders found differences'}
           - exp_labels: {domain: payments, severity: warning}
             exp_annotations: {summary: 'The last verification of payments could not tell'}
+
+  - name: a doubt fires once for two processes, and one that is soon healed does not
+    interval: 1m
+    input_series:
+      - {series: 'apdex_stream_in_doubt{domain="orders", kind="damage", instance="a"}', values: 1x20}
+      - {series: 'apdex_stream_in_doubt{domain="orders", kind="damage", instance="b"}', values: 1x20}
+      - {series: 'apdex_stream_in_doubt{domain="payments", kind="move"}', values: 1x10 stale}
+    alert_rule_test:
+      - alertname: ApdexStreamInDoubt
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {domain: orders, kind: damage, severity: critical}
+            exp_annotations: {summary: 'The figures of orders are in doubt (damage)'}

@@ -75,3 +75,22 @@ func DeadLetters(ctx context.Context, db *clickhouse.DB) (map[string]uint64, err
 	err := each(ctx, db, "dead_letters", nil, func(r row) { counts[r.Pipeline] = r.Count })
 	return counts, err
 }
+
+// FirstAfter returns when a domain's first measurement started, if that is not before t, and else zero.
+func FirstAfter(ctx context.Context, db *clickhouse.DB, domain string, t time.Time) (time.Time, error) {
+	// The usual domain has measurements just before t, and pays for no look further back.
+	for _, period := range []Period{{t.AddDate(0, 0, -3), t}, {earliest, t}, {t, latest}} {
+		found, err := all[struct {
+			First time.Time `ch:"first"`
+		}](ctx, db, "first", Selection{Domain: domain, Period: period})
+		switch {
+		case err != nil:
+			return time.Time{}, err
+		case len(found) > 0 && period.From.Equal(t):
+			return found[0].First, nil
+		case len(found) > 0:
+			return time.Time{}, nil
+		}
+	}
+	return time.Time{}, nil
+}

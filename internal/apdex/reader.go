@@ -3,11 +3,15 @@ package apdex
 import (
 	"context"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 )
+
+// lookAgain is how long a Reader stays with one of several servers before it asks whether another is better.
+const lookAgain = 2 * time.Minute
 
 // Reader is a connection for callers that only read, many at a time, for longer than a server may
 // live. It connects on first use, and again after an outage.
@@ -19,6 +23,7 @@ type Reader struct {
 	mu     sync.Mutex
 	db     *clickhouse.DB
 	broken bool
+	opened time.Time
 }
 
 // NewReader returns a Reader that works until ctx ends.
@@ -50,14 +55,22 @@ func (r *Reader) Read(ctx context.Context, use func(*clickhouse.DB) error) error
 
 func (r *Reader) open() (any, error) {
 	r.mu.Lock()
-	db, broken := r.db, r.broken
+	db, broken, age := r.db, r.broken, time.Since(r.opened)
 	r.mu.Unlock()
-	if db != nil && !broken {
+	if db != nil && !broken && (age < lookAgain || len(r.config.Servers()) == 1) {
 		return db, nil
 	}
+	old := db
 	db, err := clickhouse.Open(r.life, r.config)
 	if err != nil {
 		return nil, err
+	}
+	if old != nil && !broken && old.Address == db.Address {
+		// Closing the old one would cut short the reads that are on it.
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.opened = time.Now()
+		return old, db.Close()
 	}
 	// The old one is closed only now, or an embedded server with no other user would stop in between.
 	r.replace(db)
@@ -70,7 +83,7 @@ func (r *Reader) open() (any, error) {
 func (r *Reader) replace(db *clickhouse.DB) {
 	r.mu.Lock()
 	old := r.db
-	r.db, r.broken = db, false
+	r.db, r.broken, r.opened = db, false, time.Now()
 	r.mu.Unlock()
 	if old != nil {
 		_ = old.Close() // nothing was written

@@ -27,6 +27,9 @@ type Agreement struct {
 type Attainment struct {
 	Group
 	Met, Missed, NoData int
+	// Targets are the values of T that the intervals were scored by, in seconds and in order of time.
+	// They are empty unless the group is one operation's.
+	Targets []float64
 }
 
 // Share is the part of the intervals with data that met the agreement, or nil if there were none.
@@ -62,6 +65,9 @@ func SLA(ctx context.Context, db *clickhouse.DB, q Query, agreement Agreement) (
 			return
 		}
 		group.NoData--
+		if s.TargetSeconds != nil {
+			group.Targets = slices.Compact(append(group.Targets, *s.TargetSeconds))
+		}
 		if s.Apdex >= agreement.Floor {
 			group.Met++
 		} else {

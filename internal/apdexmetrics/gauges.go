@@ -10,6 +10,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/doubt"
 )
 
 const (
@@ -46,6 +47,7 @@ var (
 	omitted     = describe("apdex_operations_omitted", "Operations with measurements but no series of their own.", "domain")
 	age         = describe("apdex_stream_newest_measurement_age_seconds", "Time since 1C recorded the newest stored measurement. +Inf with none.", "domain")
 	deadLetters = describe("apdex_stream_dead_letters_stored", "Events that wait in dead_letters. Absent with none.", "pipeline")
+	inDoubt     = describe("apdex_stream_in_doubt", "1 for each reason why the domain may differ from its source. Absent with none.", "domain", "kind")
 	readable    = describe("apdex_stream_clickhouse_readable", "1 if the APDEX figures could be read from ClickHouse.")
 )
 
@@ -70,6 +72,13 @@ func (g *gauges) addScore(f family, s apdex.Score, labels ...string) {
 }
 
 func (g *gauges) read(ctx context.Context, db *clickhouse.DB) error {
+	doubts, err := doubt.List(ctx, db)
+	if err != nil {
+		return err
+	}
+	for _, d := range doubts {
+		g.add(inDoubt, 1, d.Domain, d.Kind)
+	}
 	letters, err := apdex.DeadLetters(ctx, db)
 	if err != nil {
 		return err

@@ -11,7 +11,15 @@ type Config struct {
 	// Cluster, when set, makes new tables replicated and runs migrations ON CLUSTER.
 	Cluster string `yaml:"cluster"`
 
-	only string
+	only   string
+	domain *string
+}
+
+// For returns the Config of a domain's pipeline: among several servers, it leads to the one that the
+// domain's writers use.
+func (c Config) For(domain string) Config {
+	c.domain = &domain
+	return c
 }
 
 // Servers returns a Config for each server that the address lists, in its order.
@@ -22,7 +30,7 @@ func (c Config) Servers() []Config {
 	}
 	servers := make([]Config, len(a.options.Addr))
 	for i, server := range a.options.Addr {
-		servers[i] = Config{DSN: c.DSN, Cluster: c.Cluster, only: server}
+		servers[i] = Config{DSN: c.DSN, Cluster: c.Cluster, only: server, domain: c.domain}
 	}
 	return servers
 }

@@ -32,18 +32,22 @@ type DB struct {
 	// Address is the server: host:port as in the DSN, or local:DIR.
 	Address string
 
+	config  Config
 	foreign bool
 	lease   *engine.Lease
 	known   map[string]bool
 	http    atomic.Pointer[http.Transport]
 }
 
-// Open connects to the first server of the address that answers, or starts or joins the embedded
+// Open connects to the best of the servers that the address lists, or starts or joins the embedded
 // one, and creates the database if it is missing.
 func Open(ctx context.Context, config Config) (*DB, error) {
 	a, err := parseDSN(config.DSN)
 	if err != nil {
 		return nil, err
+	}
+	if len(a.options.Addr) > 1 && config.only == "" {
+		return openReplica(ctx, config)
 	}
 	return open(ctx, a, config)
 }
@@ -75,7 +79,7 @@ func open(ctx context.Context, a address, config Config) (*DB, error) {
 		if options.Compression == nil && !isLoopback(server) {
 			options.Compression = &ch.Compression{Method: ch.CompressionLZ4}
 		}
-		db := &DB{Database: options.Auth.Database, Cluster: config.Cluster, Address: server, foreign: a.foreign}
+		db := &DB{Database: options.Auth.Database, Cluster: config.Cluster, Address: server, config: config, foreign: a.foreign}
 		err := db.connect(ctx, options)
 		if err == nil {
 			return db, nil
@@ -145,13 +149,28 @@ func (db *DB) dial(ctx context.Context, options ch.Options) error {
 	if err != nil {
 		return err
 	}
-	if db.known, err = knownSettings(ctx, conn); err != nil {
+	var outdated bool
+	if db.known, err = knownSettings(ctx, conn); err == nil {
+		err = conn.QueryRow(ctx, outdatedSQL).Scan(&outdated)
+	}
+	if err != nil {
 		_ = conn.Close()
 		return err
 	}
-	db.Conn = conn
-	return nil
+	if db.Conn = conn; !outdated {
+		return nil
+	}
+	_ = conn.Close()
+	options.Settings = Settings(maps.Collect(maps.All(options.Settings)))
+	options.Settings["compatibility"], options.Settings["allow_experimental_analyzer"] = "", 1
+	delete(options.Settings, "enable_analyzer")
+	db.Conn, err = ch.Open(&options)
+	return err
 }
+
+// outdatedSQL finds the settings under which the views do not run. They are overridden only where they are
+// set, since a user who only reads may be unable to set anything.
+const outdatedSQL = `SELECT toBool(getSetting('compatibility') != '' OR NOT getSetting('allow_experimental_analyzer'))`
 
 func (db *DB) create(ctx context.Context, options ch.Options) error {
 	options.Auth.Database = "system"

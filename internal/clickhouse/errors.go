@@ -5,9 +5,11 @@ import (
 	"crypto/tls"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -21,6 +23,7 @@ const (
 	CodeUnknownTable         = 60
 	CodeUnknownDatabase      = 81
 	CodeQueryIDInUse         = 216
+	CodeInsertStatusUnknown  = 319
 	CodeAccessDenied         = 497
 	CodeAuthenticationFailed = 516
 )
@@ -72,8 +75,12 @@ func Code(err error) int32 {
 // Transient reports whether the same call may succeed later: the server was away, busy or full.
 // A statement that failed so may still have taken effect.
 func Transient(err error) bool {
+	if errors.Is(err, syscall.ENOSPC) {
+		return true
+	}
 	if code := Code(err); code != 0 {
-		return transientCodes[code]
+		// A full disk comes under the code of whichever file operation met it.
+		return transientCodes[code] && !Damaged(err) || strings.Contains(err.Error(), "No space left on device")
 	}
 	if err == nil || errors.Is(err, engine.ErrUnavailable) || untrusted(err) {
 		return false
@@ -93,6 +100,30 @@ func Transient(err error) bool {
 	// Not net.Error, which the errno of a failed file operation satisfies too.
 	_, onSocket := errors.AsType[*net.OpError](err)
 	return onSocket
+}
+
+// damageCodes are the server's errors for a file that does not hold what was written to it.
+var damageCodes = []int32{
+	39,  // TOO_LARGE_SIZE_COMPRESSED
+	40,  // CHECKSUM_DOESNT_MATCH
+	107, // FILE_DOESNT_EXIST
+	246, // CORRUPTED_DATA
+	271, // CANNOT_DECOMPRESS
+	432, // UNKNOWN_CODEC
+}
+
+// Explain adds the fix to an error that comes from a damaged part, and returns any other as it is.
+func Explain(err error) error {
+	if Damaged(err) {
+		return fmt.Errorf("%w; a file of the store is damaged: run `apdex-stream mend`", err)
+	}
+	return err
+}
+
+// Damaged reports whether the server failed to read one of its own files.
+func Damaged(err error) bool {
+	code := Code(err)
+	return slices.Contains(damageCodes, code) || (code == 32 || code == 33) && strings.Contains(err.Error(), "while reading from part")
 }
 
 func untrusted(err error) bool {

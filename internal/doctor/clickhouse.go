@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/schema"
@@ -30,12 +31,16 @@ func Grants(database string, clustered bool) (grants []string) {
 // ClickHouse checks the server. It returns the connection, for the caller to close, or nil.
 func (r *Report) ClickHouse(ctx context.Context, config clickhouse.Config) *clickhouse.DB {
 	var (
-		version, user     string
-		readOnly, members uint64
+		version, user string
+		readOnly      uint64
 	)
 	db, err := clickhouse.Open(ctx, config)
 	if err == nil {
 		err = db.QueryRow(ctx, statement("clickhouse")).Scan(&version, &user, &readOnly)
+	}
+	if errors.Is(err, clickhouse.ErrSplit) {
+		r.Add(Problem, "cluster", err.Error(), "see Replacing a replica in docs/cluster.md")
+		return nil
 	}
 	if err != nil {
 		r.Add(Problem, "connection", err.Error(), "check CLICKHOUSE_DSN, or clickhouse.dsn in config.yaml, and that the server runs")
@@ -44,10 +49,7 @@ func (r *Report) ClickHouse(ctx context.Context, config clickhouse.Config) *clic
 	r.ok("connection", "%s, database %s", db.Address, db.Database)
 	r.version(version)
 	r.privileges(ctx, db, user, readOnly != 0)
-	// A user who may not look has just been told so.
-	if db.Cluster != "" && db.QueryRow(ctx, statement("cluster"), db.Cluster).Scan(&members) == nil && members == 0 {
-		r.Add(Problem, "cluster", "the server knows no cluster "+db.Cluster, "set clickhouse.cluster to a name in system.clusters, or remove it for a single server")
-	}
+	r.store(ctx, db, config)
 	return db
 }
 
@@ -111,18 +113,9 @@ func (r *Report) Schema(ctx context.Context, db *clickhouse.DB, out Output) {
 // Targets finds the names in a domain's settings that match nothing in 1C, and so have no effect.
 // It has nothing to say until the pipeline has run.
 func (r *Report) Targets(ctx context.Context, db *clickhouse.DB, domain string) {
-	var (
-		profile    string
-		operations []string
-	)
-	if db.QueryRow(ctx, statement("unknown_targets"), domain).Scan(&profile, &operations) != nil {
-		return
-	}
-	if profile != "" {
-		r.Add(Warning, "targets", "1C has no profile "+profile+", so the catalog's targets apply", "correct profiles.use")
-	}
-	if len(operations) > 0 {
-		r.Add(Warning, "targets", "1C has no key operation "+strings.Join(operations, ", "), "in targets, give each operation's Имя or its UUID")
+	unknown, _ := apdex.UnknownTargets(ctx, db, domain) // Schema has reported what is wrong with the tables
+	for _, name := range unknown {
+		r.Add(Warning, "targets", "it has no effect: in 1C "+name.Error(), "in profiles.use give a profile's name, and in targets an operation's Имя or its UUID")
 	}
 }
 

@@ -3,8 +3,10 @@
 package doubt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +26,7 @@ type Doubt struct {
 	// Lasting marks a loss that the source cannot make up for. It is cleared only by its kind.
 	Lasting bool `json:"lasting"`
 	// RaisedAt is the last time that it was raised, by ClickHouse's clock. Raise ignores it.
-	RaisedAt time.Time `json:"raised_at"`
+	RaisedAt time.Time `json:"raised_at,omitzero"`
 }
 
 // String is the doubt as one line for a person.
@@ -68,8 +70,22 @@ func end(ctx context.Context, db *clickhouse.DB, domain, condition string, args 
 }
 
 // List returns the doubts that stand, by domain and kind. A store with no tables has none.
-func List(ctx context.Context, db *clickhouse.DB) ([]Doubt, error) {
-	rows, err := db.Query(ctx, "SELECT domain, kind, cause, fix, lasting, updated_at FROM doubts FINAL WHERE NOT cleared ORDER BY domain, kind")
+// Some are not rows: they follow from the server's state, and end with their cause.
+func List(ctx context.Context, db *clickhouse.DB) (doubts []Doubt, _ error) {
+	for _, read := range []func(context.Context, *clickhouse.DB) ([]Doubt, error){ofLostParts, ofReplicas, raised} {
+		some, err := read(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		doubts = append(doubts, some...)
+	}
+	order := func(a, b Doubt) int { return cmp.Or(cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Kind, b.Kind)) }
+	slices.SortStableFunc(doubts, order)
+	return slices.CompactFunc(doubts, func(a, b Doubt) bool { return order(a, b) == 0 }), nil
+}
+
+func raised(ctx context.Context, db *clickhouse.DB) ([]Doubt, error) {
+	rows, err := db.Query(ctx, "SELECT domain, kind, cause, fix, lasting, updated_at FROM doubts FINAL WHERE NOT cleared")
 	if clickhouse.Code(err) == clickhouse.CodeUnknownTable {
 		return nil, nil
 	}

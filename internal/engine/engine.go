@@ -9,6 +9,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +23,11 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/clock"
 )
 
-// User is the ClickHouse account that Endpoint.Password belongs to.
-const User = "apdex"
+// The server's accounts: one that may do anything, and one that may only read.
+const (
+	User   = "apdex"
+	Reader = "apdex_reader"
+)
 
 const (
 	startLock  = "start.lock"
@@ -37,11 +41,13 @@ const (
 // Endpoint says where the server of a directory listens. It is kept in DIR/server.json, and stays
 // the same over restarts for as long as the ports are free.
 type Endpoint struct {
-	TCPPort  int    `json:"tcp_port"`
-	HTTPPort int    `json:"http_port"`
-	User     string `json:"user"`
-	Password string `json:"password"`
-	PID      int    `json:"pid"`
+	TCPPort        int    `json:"tcp_port"`
+	HTTPPort       int    `json:"http_port"`
+	User           string `json:"user"`
+	Password       string `json:"password"`
+	ReaderUser     string `json:"reader_user"`
+	ReaderPassword string `json:"reader_password"`
+	PID            int    `json:"pid"`
 }
 
 // TCP returns the address of the native protocol.
@@ -111,7 +117,7 @@ func (l *Lease) Endpoint(ctx context.Context) (Endpoint, error) {
 			return Endpoint{}, err
 		case starts == startAttempts:
 			release(vacancy)
-			return Endpoint{}, startFailure(l.dir)
+			return Endpoint{}, cmp.Or(checkRoom(l.dir), startFailure(l.dir))
 		default:
 			starts++
 			if err := spawn(ctx, l.dir, vacancy); err != nil {

@@ -75,7 +75,10 @@ func serve(library, dir, tcpPort, httpPort string) error {
 		case reason := <-ended:
 			return errors.New(cmp.Or(reason, "the server has ended"))
 		case err := <-alone:
-			return errors.Join(err, stop(terminal, ended))
+			if err := errors.Join(err, stop(terminal, ended)); err != nil {
+				return err
+			}
+			return listParts(dir)
 		case <-time.After(time.Minute):
 			trimLog(filepath.Join(dir, logFile))
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -58,6 +59,9 @@ func spawn(ctx context.Context, dir string, serverLock *os.File) error {
 	if err != nil {
 		return err
 	}
+	if err := checkRoom(dir); err != nil {
+		return err
+	}
 	e, err := configure(dir)
 	if err != nil {
 		return fmt.Errorf("configure the embedded ClickHouse: %w", err)
@@ -89,7 +93,7 @@ func configure(dir string) (Endpoint, error) {
 	if err != nil || e.Password == "" {
 		e = Endpoint{Password: rand.Text()}
 	}
-	e.User = User
+	e.User, e.ReaderUser, e.ReaderPassword = User, Reader, cmp.Or(e.ReaderPassword, rand.Text())
 	for _, port := range []*int{&e.TCPPort, &e.HTTPPort} {
 		l, err := net.Listen("tcp", net.JoinHostPort(loopback, strconv.Itoa(*port)))
 		if err != nil {
@@ -100,11 +104,12 @@ func configure(dir string) (Endpoint, error) {
 		defer func() { _ = l.Close() }()
 		*port = l.Addr().(*net.TCPAddr).Port
 	}
-	users := fmt.Sprintf(usersXML, sha256.Sum256([]byte(e.Password)))
+	users := fmt.Sprintf(usersXML, sha256.Sum256([]byte(e.Password)), sha256.Sum256([]byte(e.ReaderPassword)))
 	return e, errors.Join(
-		os.WriteFile(filepath.Join(dir, "config.xml"), configXML, 0o600),
-		os.WriteFile(filepath.Join(dir, "users.xml"), []byte(users), 0o600),
+		writeFile(filepath.Join(dir, "config.xml"), configXML),
+		writeFile(filepath.Join(dir, "users.xml"), []byte(users)),
 		writeEndpoint(dir, e),
+		markVanishedParts(dir),
 	)
 }
 
@@ -122,11 +127,7 @@ func writeEndpoint(dir string, e Endpoint) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, endpointFile)
-	if err := os.WriteFile(path+".new", append(text, '\n'), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return writeFile(filepath.Join(dir, endpointFile), append(text, '\n'))
 }
 
 // answers reports whether the server takes our password. HTTP is the last port that it opens.

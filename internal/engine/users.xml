@@ -2,6 +2,10 @@
 <clickhouse>
     <profiles>
         <default/>
+        <!-- 2, not 1: Grafana sets a time limit on each query. -->
+        <read_only>
+            <readonly>2</readonly>
+        </read_only>
         <one_session>
             <max_sessions_for_user>1</max_sessions_for_user>
         </one_session>
@@ -25,5 +29,13 @@
             <quota>default</quota>
             <access_management>1</access_management>
         </apdex>
+        <apdex_reader>
+            <password_sha256_hex>%x</password_sha256_hex>
+            <profile>read_only</profile>
+            <quota>default</quota>
+            <grants>
+                <query>GRANT SELECT ON *.*</query>
+            </grants>
+        </apdex_reader>
     </users>
 </clickhouse>

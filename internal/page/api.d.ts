@@ -5,7 +5,7 @@ type TargetOrigin = 'override' | 'profile' | 'catalog' | 'default';
 type Step = 'minute' | 'five_minutes' | 'hour' | 'day';
 type PipelineState =
   | 'starting' | 'snapshot' | 'streaming' | 'waiting' | 'standby' | 'stopped' | 'failed' | 'silent'
-  | 'connecting' | 'running' | 'finished';
+  | 'connecting' | 'running' | 'finished' | 'in_doubt';
 
 interface Group { domain: string; operation_id: string; operation: string; title: string; user: string; client: string; config_version: string }
 
@@ -45,8 +45,10 @@ interface Pipeline {
   pipeline: string; domain: string; input: string; process: string; state: PipelineState; healthy: boolean;
   detail: string; position: string; lag_seconds: number | null; snapshot: { rows: number; estimate: number } | null;
   last_verification: { finished_at: string; remaining: number; summary: string } | null;
-  standbys: number; warnings: { code: string; message: string }[]; dead_letters: number;
+  standbys: number; warnings: { code: string; message: string }[]; dead_letters: number; doubts: Doubt[];
 }
+
+interface Doubt { domain: string; kind: string; cause: string; fix: string }
 
 interface Problem { code: 'bad_request' | 'no_domain' | 'no_tables' | 'clickhouse' | 'unreachable'; detail: string }
 interface Status { domains: (Domain & { age_seconds: number | null })[]; pipelines: Pipeline[]; problem: Problem | null }

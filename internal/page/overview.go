@@ -27,18 +27,28 @@ type overviewAnswer struct {
 }
 
 func overview(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error) {
-	f, err := parseFrame(params)
+	domains, err := apdex.ActiveDomains(ctx, db)
 	if err != nil {
 		return nil, err
 	}
+	// The tiles share one period, so its dates are in the first domain's zone.
+	zone := time.UTC
+	if len(domains) > 0 {
+		if zone, err = domains[0].Location(); err != nil {
+			return nil, err
+		}
+	}
+	f, err := parseFrame(params, zone)
 	answer := overviewAnswer{Frame: f, Tiles: []tile{}, Operations: []apdex.Score{}}
-	domains, err := apdex.ActiveDomains(ctx, db)
 	if err != nil || len(domains) == 0 {
 		return answer, err
 	}
 	q := baseQuery(f, params)
 	for _, d := range domains {
 		q.Domains = append(q.Domains, d.Name)
+	}
+	if q.Filter, err = q.Resolve(ctx, db); err != nil {
+		return nil, err
 	}
 	now := q
 	now.Period = last(recentWindow)

@@ -109,10 +109,13 @@ func problemOf(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
+	if _, unknown := errors.AsType[*apdex.UnknownName](err); unknown {
+		return &problem{http.StatusBadRequest, "bad_request", err.Error()}
+	}
 	if errors.Is(err, apdex.ErrNoTables) {
 		return &problem{http.StatusServiceUnavailable, "no_tables", err.Error()}
 	}
-	return &problem{http.StatusBadGateway, "clickhouse", redact.Text(err.Error())}
+	return &problem{http.StatusBadGateway, "clickhouse", redact.Text(clickhouse.Explain(err).Error())}
 }
 
 func respond(w http.ResponseWriter, body []byte, err error) {

@@ -3,20 +3,17 @@ package page
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
 const day = 24 * time.Hour
-
-var ranges = map[string]time.Duration{
-	"1h": time.Hour, "6h": 6 * time.Hour, "24h": day, "7d": 7 * day, "14d": 14 * day, "30d": 30 * day, "100d": 100 * day,
-}
 
 // frame is the time that a view covers, and the step of its charts.
 type frame struct {
@@ -44,20 +41,42 @@ func last(length time.Duration) apdex.Period {
 	return apdex.Period{From: end.Add(-length), To: end}
 }
 
-func parseFrame(params url.Values) (frame, error) {
-	if params.Has("from") || params.Has("to") {
-		from, fromErr := time.Parse(time.RFC3339, params.Get("from"))
-		to, toErr := time.Parse(time.RFC3339, params.Get("to"))
-		if fromErr != nil || toErr != nil || !from.Before(to) {
-			return frame{}, badRequest("from and to must be RFC 3339 times, from before to")
+// parseFrame reads dates in the given zone.
+func parseFrame(params url.Values, zone *time.Location) (frame, error) {
+	if !slices.Contains([]string{"", "current", "historical"}, params.Get("targets")) {
+		return frame{}, badRequest("targets must be current or historical")
+	}
+	if !slices.Contains([]string{"", "on", "off"}, params.Get("per_unit")) {
+		return frame{}, badRequest("per_unit must be on or off")
+	}
+	length, err := when.Duration(cmp.Or(params.Get("range"), "24h"))
+	if err != nil {
+		return frame{}, badRequest("range: " + err.Error())
+	}
+	period := last(length)
+	if params.Has("to") {
+		if period.To, err = parseTime(params, "to", zone); err != nil {
+			return frame{}, err
 		}
-		return newFrame(apdex.Period{From: from, To: to}), nil
+		period.From = period.To.Add(-length)
 	}
-	length, known := ranges[cmp.Or(params.Get("range"), "24h")]
-	if !known {
-		return frame{}, badRequest("range must be 1h, 6h, 24h, 7d, 14d, 30d or 100d")
+	if params.Has("from") {
+		if period.From, err = parseTime(params, "from", zone); err != nil {
+			return frame{}, err
+		}
 	}
-	return newFrame(last(length)), nil
+	if !period.From.Before(period.To) {
+		return frame{}, badRequest("from must be before to")
+	}
+	return newFrame(period), nil
+}
+
+func parseTime(params url.Values, name string, zone *time.Location) (time.Time, error) {
+	moment, err := when.Parse(params.Get(name), time.Now())
+	if err != nil {
+		return time.Time{}, badRequest(name + ": " + err.Error())
+	}
+	return moment(zone).UTC(), nil
 }
 
 // scope is what the URL selects in one domain.
@@ -79,22 +98,28 @@ func baseQuery(f frame, params url.Values) apdex.Query {
 	}
 }
 
-func parseScope(ctx context.Context, db *clickhouse.DB, params url.Values) (scope, error) {
-	f, err := parseFrame(params)
-	if err != nil {
-		return scope{}, err
-	}
+func parseScope(ctx context.Context, db *clickhouse.DB, params url.Values) (s scope, _ error) {
 	domains, err := apdex.ActiveDomains(ctx, db)
 	if err != nil {
-		return scope{}, err
+		return s, err
 	}
+	var names []string
 	for _, d := range domains {
-		if d.Name == params.Get("domain") {
-			s := scope{Domain: d, Frame: f, query: baseQuery(f, params)}
-			s.query.Domains = []string{d.Name}
-			s.zone, err = d.Location()
-			return s, err
-		}
+		names = append(names, d.Name)
 	}
-	return scope{}, &problem{http.StatusNotFound, "no_domain", fmt.Sprintf("there is no domain %q", params.Get("domain"))}
+	name, err := apdex.MatchOne("domain", params.Get("domain"), names)
+	if err != nil {
+		return s, &problem{http.StatusNotFound, "no_domain", err.Error()}
+	}
+	s.Domain = domains[slices.Index(names, name)]
+	if s.zone, err = s.Domain.Location(); err != nil {
+		return s, err
+	}
+	if s.Frame, err = parseFrame(params, s.zone); err != nil {
+		return s, err
+	}
+	s.query = baseQuery(s.Frame, params)
+	s.query.Domains = []string{name}
+	s.query.Filter, err = s.query.Resolve(ctx, db)
+	return s, err
 }

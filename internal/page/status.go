@@ -11,6 +11,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/doubt"
 	"github.com/apdex-stream/apdex-stream/internal/health"
 	"github.com/apdex-stream/apdex-stream/internal/runstate"
 	"github.com/apdex-stream/apdex-stream/internal/status"
@@ -95,13 +96,13 @@ func (a *statusAnswer) add(own runstate.Pipeline) {
 	i := slices.IndexFunc(a.Pipelines, func(p pipelineStatus) bool { return p.Pipeline.Pipeline == own.Name })
 	if i < 0 {
 		i, a.Pipelines = len(a.Pipelines), append(a.Pipelines, pipelineStatus{
-			Pipeline: status.Pipeline{Pipeline: own.Name, State: health.Stopped, Warnings: []health.Warning{}},
+			Pipeline: status.Pipeline{Pipeline: own.Name, State: health.Stopped, Warnings: []health.Warning{}, Doubts: []doubt.Doubt{}},
 		})
 	}
 	p := &a.Pipelines[i]
-	if reported := (health.Report{State: p.State}); !reported.Running() {
+	if reported := (health.Report{State: p.State}); !reported.Running() || p.State == status.InDoubt {
 		p.Domain, p.Process = cmp.Or(own.Domain, p.Domain), health.ThisProcess()
-		p.State, p.Detail, p.Healthy = health.State(own.State), own.Error, own.Ready()
+		p.State, p.Detail, p.Healthy = health.State(own.State), own.Error, own.Ready() && len(p.Doubts) == 0
 	}
 	if own.ReloadError != "" {
 		p.Warnings, p.Healthy = append(p.Warnings, health.Warning{Code: "reload_failed", Message: own.ReloadError}), false

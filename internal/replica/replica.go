@@ -12,7 +12,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"sync"
+	"strings"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
@@ -42,66 +42,28 @@ type Status struct {
 
 // Read returns a domain's status.
 func Read(ctx context.Context, db *clickhouse.DB, domain string) (s Status, err error) {
-	err = db.QueryRow(ctx, statusSQL, domain).Scan(&s.Server, &s.Claimed, &s.ClaimedAt, &s.Now, &s.Open, &s.MendFrom)
+	err = db.QueryRow(ctx, strings.Replace(statusSQL, "{identity}", clickhouse.IdentitySQL, 1), domain).Scan(&s.Server, &s.Claimed, &s.ClaimedAt, &s.Now, &s.Open, &s.MendFrom)
 	if clickhouse.Code(err) == clickhouse.CodeUnknownTable {
 		return Status{}, nil
 	}
 	return s, err
 }
 
-// answerTimeout is how long one of several servers may take before it counts as down.
-const answerTimeout = 10 * time.Second
-
-// Open connects to the server that a domain's writers use, or else to the first that answers.
-// It asks them all, since one that has just come back has not heard of the last move.
+// Open connects a writer to the server that its domain's writers use, or else to the best that answers.
 func Open(ctx context.Context, config clickhouse.Config, domain string) (*clickhouse.DB, error) {
-	servers := config.Servers()
-	if len(servers) == 1 {
-		return clickhouse.Open(ctx, config)
+	db, err := clickhouse.Open(ctx, config.For(domain))
+	if err != nil {
+		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	var (
-		dbs      = make([]*clickhouse.DB, len(servers))
-		statuses = make([]Status, len(servers))
-		failures = make([]error, len(servers))
-		asking   sync.WaitGroup
-	)
-	for i, server := range servers {
-		asking.Go(func() {
-			if dbs[i], failures[i] = clickhouse.Open(ctx, server); failures[i] == nil {
-				statuses[i], failures[i] = Read(ctx, dbs[i], domain)
-			}
-		})
+	if err := db.CheckOneServer(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
-	asking.Wait()
-	chosen := choose(statuses, failures)
-	for i, db := range dbs {
-		if db != nil && i != chosen {
-			_ = db.Close() // nothing was written
-		}
-	}
-	if chosen < 0 {
-		return nil, errors.Join(failures...)
-	}
-	return dbs[chosen], nil
+	return db, nil
 }
 
-func choose(statuses []Status, failures []error) int {
-	var newest Status
-	for _, s := range statuses {
-		if s.ClaimedAt.After(newest.ClaimedAt) {
-			newest = s
-		}
-	}
-	chosen := -1
-	for i, s := range statuses {
-		if failures[i] == nil && (chosen < 0 || s.Server != "" && s.Server == newest.Claimed) {
-			chosen = i
-		}
-	}
-	return chosen
-}
+// Unknown stands for the previous server after an insert whose fate the server did not know. Its part
+// can be read now, and may vanish minutes later, so it is mended as a move is.
+const Unknown = "unknown"
 
 // Claim makes db the domain's server, and returns its identity. The previous server is the one
 // that this process last wrote to, or empty. After a move, the keys to mend begin a margin before
@@ -111,7 +73,11 @@ func Claim(ctx context.Context, db *clickhouse.DB, domain, previous string, logs
 	if err != nil {
 		return "", fmt.Errorf("read writer_replicas: %w", err)
 	}
-	moved := s.Claimed != "" && s.Claimed != s.Server || previous != "" && previous != s.Server
+	unsure, err := Unsure(ctx, db)
+	if err != nil {
+		return "", err
+	}
+	moved := s.Claimed != "" && (s.Claimed != s.Server || unsure) || previous != "" && previous != s.Server
 	if !moved && s.Claimed != "" {
 		return s.Server, nil
 	}
@@ -156,6 +122,18 @@ func Missing(ctx context.Context, db *clickhouse.DB) (oldest *time.Time, _ error
 		return nil, fmt.Errorf("read system.replicas: %w", err)
 	}
 	return oldest, nil
+}
+
+// Unsure reports whether the replica has parts that it may yet find unknown to Keeper, and drop.
+func Unsure(ctx context.Context, db *clickhouse.DB) (unsure bool, _ error) {
+	if db.Cluster == "" {
+		return false, nil
+	}
+	const query = "SELECT toBool(countIf(parts_to_check > 0)) FROM system.replicas WHERE database = currentDatabase()"
+	if err := db.QueryRow(ctx, query).Scan(&unsure); err != nil {
+		return false, fmt.Errorf("read system.replicas: %w", err)
+	}
+	return unsure, nil
 }
 
 // Mended closes a domain's claims up to the status's.

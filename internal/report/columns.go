@@ -1,6 +1,7 @@
 package report
 
 import (
+	"strings"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
@@ -136,11 +137,40 @@ func (r *Request) comparisonColumns() []column[apdex.Comparison] {
 }
 
 func (r *Request) attainmentColumns() []column[apdex.Attainment] {
-	return append(within(r.groupColumns(), func(a apdex.Attainment) *apdex.Group { return &a.Group }),
+	columns := within(r.groupColumns(), func(a apdex.Attainment) *apdex.Group { return &a.Group })
+	if r.has(apdex.ByOperation) {
+		columns = append(columns, define("target_seconds", "T", lastTarget), define("target_history", "", func(a apdex.Attainment) cell {
+			return text(targetHistory(a))
+		}))
+	}
+	targets := "current"
+	if r.query.Historical {
+		targets = "historical"
+	}
+	return append(columns,
+		define("targets", "TARGETS", func(apdex.Attainment) cell { return text(targets) }),
 		define("floor", "FLOOR", func(apdex.Attainment) cell { return decimal(r.agreement.Floor, -1) }),
 		define("intervals_met", "MET", func(a apdex.Attainment) cell { return integer(int64(a.Met)) }),
 		define("intervals_missed", "MISSED", func(a apdex.Attainment) cell { return integer(int64(a.Missed)) }),
 		define("intervals_no_data", "NO DATA", func(a apdex.Attainment) cell { return integer(int64(a.NoData)) }),
 		define("sla", "SLA", func(a apdex.Attainment) cell { return share(a.Share()) }),
 	)
+}
+
+// lastTarget is a number for programs, and all the values of the period for people.
+func lastTarget(a apdex.Attainment) cell {
+	if len(a.Targets) == 0 {
+		return cell{}
+	}
+	c := decimal(a.Targets[len(a.Targets)-1], -1)
+	c.short = targetHistory(a)
+	return c
+}
+
+func targetHistory(a apdex.Attainment) string {
+	var values []string
+	for _, seconds := range a.Targets {
+		values = append(values, decimal(seconds, -1).text)
+	}
+	return strings.Join(values, " -> ")
 }

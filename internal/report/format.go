@@ -90,7 +90,7 @@ func writeCSV(w io.Writer, t *Table) error {
 // writeText writes the labelled columns, text to the left and numbers to the right.
 func writeText(w io.Writer, t *Table) error {
 	if len(t.rows) == 0 {
-		_, err := fmt.Fprintln(w, "no data")
+		_, err := fmt.Fprintln(w, strings.Join(append([]string{"no data"}, t.warningLines()...), "\n"))
 		return err
 	}
 	lines := make([]string, len(t.rows)+1)
@@ -115,7 +115,7 @@ func writeText(w io.Writer, t *Table) error {
 			}
 		}
 	}
-	if len(notes) > 0 {
+	if notes = append(notes, t.warningLines()...); len(notes) > 0 {
 		lines = slices.Concat(lines, []string{""}, notes)
 	}
 	out := bufio.NewWriter(w)
@@ -123,6 +123,13 @@ func writeText(w io.Writer, t *Table) error {
 		_, _ = out.WriteString(strings.TrimRight(line, " ") + "\n") // Flush reports the error.
 	}
 	return out.Flush()
+}
+
+func (t *Table) warningLines() (lines []string) {
+	for _, warning := range t.Warnings {
+		lines = append(lines, "WARNING: "+text(warning).printable())
+	}
+	return lines
 }
 
 // printable keeps a name from 1C from breaking the table or steering the terminal.

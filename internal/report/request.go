@@ -17,7 +17,7 @@ type Options struct {
 	From, To string
 	apdex.Filter
 	By []string
-	// Targets is current or historical.
+	// Targets is current or historical. An SLA is by default historical: an edit of T must not change a past month.
 	Targets string
 	Limit   int
 
@@ -45,7 +45,7 @@ var keys = map[string]apdex.Key{
 // Parse checks the options. Relative times count back from now.
 func Parse(o Options, now time.Time) (*Request, error) {
 	r := &Request{limit: o.Limit, baselineVersions: o.BaselineVersions}
-	r.query = apdex.Query{Filter: o.Filter, Percentiles: true, Historical: o.Targets == "historical"}
+	r.query = apdex.Query{Filter: o.Filter, Percentiles: true, Historical: o.Targets == "historical" || o.Targets == "" && o.SLA != ""}
 	if !slices.Contains([]string{"", "current", "historical"}, o.Targets) {
 		return nil, fmt.Errorf("--targets %q: use current or historical", o.Targets)
 	}

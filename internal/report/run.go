@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
@@ -20,10 +19,21 @@ type region struct {
 
 // Run reads the report from ClickHouse.
 func (r *Request) Run(ctx context.Context, db *clickhouse.DB) (*Table, error) {
-	regions, err := r.regions(ctx, db)
+	resolved := *r
+	regions, err := resolved.resolve(ctx, db)
 	if err != nil {
 		return nil, err
 	}
+	table, err := resolved.read(ctx, db, regions)
+	if err != nil {
+		return nil, err
+	}
+	caveats, err := resolved.caveats(ctx, db, regions)
+	table.annotate(caveats)
+	return table, err
+}
+
+func (r *Request) read(ctx context.Context, db *clickhouse.DB, regions []region) (*Table, error) {
 	switch {
 	case r.agreement != nil:
 		rows, err := collect(r, regions, func(q apdex.Query, zone *time.Location) ([]apdex.Attainment, error) {
@@ -84,18 +94,43 @@ func collect[Row any](r *Request, regions []region, read func(apdex.Query, *time
 	return rows, nil
 }
 
-func (r *Request) regions(ctx context.Context, db *clickhouse.DB) ([]region, error) {
+// resolve puts the stored names in place of the typed ones, and returns the chosen domains.
+func (r *Request) resolve(ctx context.Context, db *clickhouse.DB) ([]region, error) {
 	domains, err := apdex.Domains(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	var regions []region
+	if len(domains) == 0 {
+		// With no domain to be in doubt, a replica that has fetched nothing would pass for an empty store.
+		if state, err := db.ReplicaState(ctx); err != nil || state.Trouble() != "" {
+			return nil, cmp.Or(err, fmt.Errorf("the replica %s %s, and has no measurements: `apdex-stream doctor` checks each replica", db.Address, state.Trouble()))
+		}
+	}
+	var names, chosen []string
 	for _, domain := range domains {
 		names = append(names, domain.Name)
-		if len(r.query.Domains) > 0 && !slices.Contains(r.query.Domains, domain.Name) {
-			continue
+	}
+	for _, typed := range r.query.Domains {
+		found, err := apdex.Match("domain", typed, names)
+		if err != nil {
+			return nil, err
 		}
+		chosen = append(chosen, found...)
+	}
+	r.query.Domains = chosen
+	if r.query.Filter, err = r.query.Resolve(ctx, db); err != nil {
+		return nil, err
+	}
+	baseline, err := apdex.Filter{Domains: chosen, Versions: r.baselineVersions}.Resolve(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	r.baselineVersions = baseline.Versions
+	return regionsOf(slices.DeleteFunc(domains, func(d apdex.Domain) bool { return len(chosen) > 0 && !slices.Contains(chosen, d.Name) }))
+}
+
+func regionsOf(domains []apdex.Domain) (regions []region, _ error) {
+	for _, domain := range domains {
 		i := slices.IndexFunc(regions, func(known region) bool { return known.zone.String() == domain.TimeZone })
 		if i < 0 {
 			zone, err := domain.Location()
@@ -105,11 +140,6 @@ func (r *Request) regions(ctx context.Context, db *clickhouse.DB) ([]region, err
 			i, regions = len(regions), append(regions, region{zone: zone})
 		}
 		regions[i].domains = append(regions[i].domains, domain.Name)
-	}
-	for _, wanted := range r.query.Domains {
-		if !slices.Contains(names, wanted) {
-			return nil, fmt.Errorf("there is no domain %q; those whose pipelines have run are: %s", wanted, cmp.Or(strings.Join(names, ", "), "none"))
-		}
 	}
 	return regions, nil
 }

@@ -7,6 +7,9 @@ import (
 
 // Table is a finished report.
 type Table struct {
+	// Warnings say why the figures may not be the whole truth. JSON and CSV have them on each row.
+	Warnings []string
+
 	headings []heading
 	rows     [][]cell
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,6 +50,9 @@ func Migrate(ctx context.Context, db *clickhouse.DB, set Set) error {
 	if err != nil || len(pending) == 0 {
 		return err
 	}
+	if err := db.CheckBeforeDDL(ctx); err != nil {
+		return err
+	}
 	if err := run(ctx, db, createHistory); err != nil {
 		return fmt.Errorf("create schema_migrations: %w", err)
 	}
@@ -84,6 +88,20 @@ func Pending(ctx context.Context, db *clickhouse.DB, set Set) ([]string, error) 
 		}
 	}
 	return pending, nil
+}
+
+var creation = regexp.MustCompile(`(?m)^CREATE [A-Z ]+ (\w+)`)
+
+// Objects returns the names of the tables and views that a set's migrations make.
+func Objects(set Set) (names []string) {
+	scripts, _ := fs.Glob(files, string(set)+"/*.sql") // they are embedded
+	for _, name := range scripts {
+		script, _ := files.ReadFile(name)
+		for _, match := range creation.FindAllSubmatch(script, -1) {
+			names = append(names, string(match[1]))
+		}
+	}
+	return names
 }
 
 func version(name string) uint32 {

@@ -156,6 +156,11 @@ func prepare(doc *yamlfile.Document, n *yaml.Node, t reflect.Type, prefix string
 		}
 		n.SetString(d.String())
 	}
+	// Without quotes, YAML takes the macro in `cluster: {cluster}` for a map.
+	if prefix == "clickhouse.cluster." && n != nil && n.Kind == yaml.MappingNode && len(n.Content) == 2 && n.Content[1].Value == "" {
+		n.SetString("{" + n.Content[0].Value + "}")
+		n.Content, n.Style = nil, 0
+	}
 	if t.Kind() != reflect.Struct || t == reflect.TypeFor[yaml.Node]() {
 		return nil
 	}

@@ -7,11 +7,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/doubt"
 	"github.com/apdex-stream/apdex-stream/internal/health"
 	"github.com/apdex-stream/apdex-stream/internal/verify"
 )
@@ -30,6 +32,7 @@ type Pipeline struct {
 	LagSeconds *float64         `json:"lag_seconds"` // unknown while no process reads
 	Snapshot   *Snapshot        `json:"snapshot"`
 	Warnings   []health.Warning `json:"warnings"`
+	Doubts     []doubt.Doubt    `json:"doubts"`
 	ReportedAt time.Time        `json:"reported_at"`
 	Verified   *verify.Result   `json:"last_verification"`
 }
@@ -55,7 +58,7 @@ func Read(ctx context.Context, db *clickhouse.DB) ([]Pipeline, error) {
 		p := Pipeline{
 			Pipeline: r.Pipeline, Domain: r.Domain, Input: r.Input, State: r.State, Detail: r.Detail, Healthy: r.Healthy(),
 			Process: r.Process, Standbys: r.Standbys, Position: r.Position, ReportedAt: r.UpdatedAt.UTC(),
-			Warnings: append([]health.Warning{}, r.Warnings...),
+			Warnings: append([]health.Warning{}, r.Warnings...), Doubts: []doubt.Doubt{},
 		}
 		if r.State == health.Streaming || r.State == health.Snapshot {
 			p.LagSeconds = new(r.Lag.Seconds())
@@ -68,8 +71,28 @@ func Read(ctx context.Context, db *clickhouse.DB) ([]Pipeline, error) {
 		}
 		pipelines = append(pipelines, p)
 	}
-	return pipelines, nil
+	doubts, err := doubt.List(ctx, db)
+	for _, d := range doubts {
+		pipelines = attach(pipelines, d)
+	}
+	return pipelines, err
 }
+
+// attach gives a doubt to its domain's pipelines. With none that has reported, it gets a line of its own.
+func attach(pipelines []Pipeline, d doubt.Doubt) []Pipeline {
+	if !slices.ContainsFunc(pipelines, func(p Pipeline) bool { return p.Domain == d.Domain }) {
+		pipelines = append(pipelines, Pipeline{Pipeline: d.Domain, Domain: d.Domain, State: InDoubt, Warnings: []health.Warning{}})
+	}
+	for i, p := range pipelines {
+		if p.Domain == d.Domain {
+			pipelines[i].Doubts, pipelines[i].Healthy = append(p.Doubts, d), false
+		}
+	}
+	return pipelines
+}
+
+// InDoubt is the state of a line that stands for a doubt, and for no pipeline.
+const InDoubt health.State = "in_doubt"
 
 // WriteJSON prints an array.
 func WriteJSON(w io.Writer, pipelines []Pipeline) error {
@@ -121,7 +144,11 @@ func (p Pipeline) cells() []string {
 	if p.Standbys > 0 {
 		process += fmt.Sprintf(" +%d standby", p.Standbys)
 	}
-	return []string{p.Pipeline, p.Domain, string(p.State), p.Position, lag, snapshot, cmp.Or(verified, "never"), process}
+	state := string(p.State)
+	if len(p.Doubts) > 0 && p.State != InDoubt {
+		state += ", IN DOUBT"
+	}
+	return []string{p.Pipeline, p.Domain, state, p.Position, lag, snapshot, cmp.Or(verified, "never"), process}
 }
 
 func (p Pipeline) notes() (notes []string) {
@@ -130,6 +157,9 @@ func (p Pipeline) notes() (notes []string) {
 		notes = append(notes, strings.TrimSuffix(fmt.Sprintf("%s since %s: %s", p.State, p.ReportedAt.Format(time.RFC3339), p.Detail), ": "))
 	case health.Waiting, health.Standby:
 		notes = append(notes, fmt.Sprintf("%s: %s", p.State, p.Detail))
+	}
+	for _, d := range p.Doubts {
+		notes = append(notes, strings.TrimPrefix(d.String(), d.Domain+" is "))
 	}
 	for _, w := range p.Warnings {
 		notes = append(notes, w.Code+": "+w.Message)

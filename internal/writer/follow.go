@@ -48,8 +48,8 @@ func (w *Writer) watch(ctx context.Context, s *Session) error {
 }
 
 // mender settles again the keys that were logged around a move. Late parts may come at any time,
-// so it does that at once, then at growing intervals through the margin, and a last time when the
-// margin has passed and the replica waits for nothing from before.
+// so it does that as soon as the replica waits for nothing from before, then at growing intervals
+// through the margin, and a last time when the margin has passed and no part is in question.
 type mender struct {
 	*Writer
 	claim, due time.Time
@@ -75,7 +75,15 @@ func (m *mender) step(ctx context.Context, s *Session) error {
 		m.config.Log.Warnf("%s still lacks inserts made on another replica since %s; bring that replica back, or remove it with SYSTEM DROP REPLICA",
 			s.db.Address, missing.Format(time.RFC3339))
 	}
-	last := over && !behind
+	unsure, err := replica.Unsure(ctx, s.db)
+	if err != nil {
+		return err
+	}
+	// A pass may have to delete rows, and ClickHouse makes a delete wait for every earlier part.
+	if behind {
+		return nil
+	}
+	last := over && !unsure
 	if !last && (status.Now.Before(m.due) || m.due.After(end)) {
 		return nil
 	}

@@ -22,7 +22,7 @@ func (s *Supervisor) Describe(chan<- *prometheus.Desc) {}
 // Collect gives each pipeline's state and the metrics of its components.
 func (s *Supervisor) Collect(metrics chan<- prometheus.Metric) {
 	for _, p := range s.list() {
-		state := p.state()
+		state := p.state(&s.store)
 		for desc, set := range map[*prometheus.Desc]bool{
 			upMetric:           state.Ready(),
 			failedMetric:       state.State == runstate.Failed,

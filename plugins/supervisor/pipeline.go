@@ -53,7 +53,7 @@ func (p *pipeline) run(ctx context.Context, s *settings.Settings, log *slog.Logg
 	if err != nil {
 		return err
 	}
-	shared := host.New(p.Name, s.ClickHouse)
+	shared := host.New(p.Name, s.ClickHouse.For(p.domain))
 	shared.Bundled, shared.Layout = p.file.Bundled(), p.file.Layout()
 	shared.Attach(stream.Resources())
 
@@ -138,13 +138,24 @@ func (p *pipeline) setReloadError(err error) {
 	p.reloadErr = err
 }
 
-func (p *pipeline) state() runstate.Pipeline {
+// stores reports whether the pipeline runs, and writes to the store.
+func (p *pipeline) stores() bool { return p.file != nil && !p.ended() && upkeep.Stores(p.file) }
+
+func (p *pipeline) connected() bool {
+	state, _ := p.routes.connection()
+	return state == runstate.Running
+}
+
+func (p *pipeline) state(store *storeWatch) runstate.Pipeline {
 	state := runstate.Pipeline{Name: p.Name, Domain: p.domain}
 	switch {
 	case !p.ended():
 		state.State, state.Error = p.routes.connection()
 		if state.State == runstate.Connecting && state.Error == "" {
 			state.Error, _ = p.complaint.Load().(string)
+		}
+		if trouble := store.trouble(); trouble != "" && state.State == runstate.Running && p.stores() {
+			state.State, state.Error = runstate.Connecting, trouble
 		}
 	case p.err != nil:
 		state.State, state.Error = runstate.Failed, p.err.Error()

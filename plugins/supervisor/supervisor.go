@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/runstate"
 	"github.com/apdex-stream/apdex-stream/internal/settings"
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
@@ -44,6 +45,7 @@ type Supervisor struct {
 	options Options
 	// ended gets the result of a pipeline that ended unasked, when it runs alone.
 	ended chan error
+	store storeWatch
 
 	// Only Run's goroutine changes pipelines and stopping, so it reads them with no lock.
 	mu        sync.Mutex
@@ -66,6 +68,12 @@ func (s *Supervisor) Run(ctx context.Context) error {
 		s.options.Log.Warn("There are no pipeline files in " + strings.Join(s.options.Paths, ", "))
 	}
 	s.apply(applied, false)
+
+	watching, stopWatching := context.WithCancel(ctx)
+	var watch sync.WaitGroup
+	watch.Go(func() { s.watchStore(watching) })
+	defer watch.Wait()
+	defer stopWatching()
 
 	var ticks <-chan time.Time
 	if s.options.Watch {
@@ -111,7 +119,7 @@ func (s *Supervisor) start(p *pipeline, after []*pipeline) {
 		}
 		if ctx.Err() == nil {
 			log.Info("Starting " + p.Path)
-			p.err = p.run(ctx, s.options.Settings, log)
+			p.err = clickhouse.Explain(p.run(ctx, s.options.Settings, log))
 		}
 		asked := ctx.Err() != nil
 		close(p.done)
@@ -172,7 +180,7 @@ func (s *Supervisor) list() []*pipeline {
 func (s *Supervisor) Pipelines() []runstate.Pipeline {
 	states := []runstate.Pipeline{}
 	for _, p := range s.list() {
-		states = append(states, p.state())
+		states = append(states, p.state(&s.store))
 	}
 	return states
 }

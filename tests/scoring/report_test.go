@@ -112,5 +112,5 @@ func TestAReportSaysWhatIsMissing(t *testing.T) {
 	w := newWorld(t)
 	w.publish(apdex.Settings{Domain: "orders"})
 	_, err = request.Run(t.Context(), w.db)
-	require.ErrorContains(t, err, `no domain "ordres"; those whose pipelines have run are: orders`)
+	require.ErrorContains(t, err, `no domain "ordres"; the nearest: "orders"`)
 }

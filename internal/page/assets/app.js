@@ -4,7 +4,7 @@ import { drawCharts } from './chart.js';
 import { fill, h } from './dom.js';
 import * as format from './format.js';
 import { header, heading } from './header.js';
-import { empty } from './parts.js';
+import { doubtNotice, empty } from './parts.js';
 import { currentView, go, param, request, toView } from './state.js';
 import { domainView } from './views/domain.js';
 import { operationView } from './views/operation.js';
@@ -81,12 +81,14 @@ function content(answer) {
   const w = words();
   const view = currentView();
   const [title = '', hint] = problem ? w.problems[problem.code] : [];
-  const detail = problem && !['no_tables', 'no_domain'].includes(problem.code) && h('code', {}, problem.detail);
+  const detail = problem && problem.code !== 'no_tables' && h('code', {}, problem.detail);
   const banner = problem && h('p.notice', { role: 'alert' },
     h('b', {}, `${title}. `), answer && shown && `${w.staleSince} ${format.time(shown.readAt, 'second')}. `, detail);
   if (view === 'pipelines' && status) return [banner, pipelinesView(status)];
   if (view !== 'pipelines' && answer) {
-    return [banner, { overview: overviewView, domain: domainView, operation: operationView, release: releaseView }[view](answer, status)];
+    const doubts = status?.pipelines.flatMap((p) => p.doubts).filter((d) => view === 'overview' || d.domain === answer.domain.domain) ?? [];
+    const notices = [...new Map(doubts.map((d) => [`${d.domain} ${d.kind}`, d])).values()].map(doubtNotice);
+    return [banner, notices, { overview: overviewView, domain: domainView, operation: operationView, release: releaseView }[view](answer, status)];
   }
   if (!problem) return h('div.empty.loading', {}, w.loading);
   const lost = problem.code === 'no_domain' || problem.code === 'bad_request';
@@ -98,7 +100,7 @@ function render() {
   const w = words();
   const view = currentView();
   const answer = shown?.subject === subject() ? shown.answer : null;
-  const domain = param('domain') ?? '';
+  const domain = answer?.domain?.domain ?? param('domain') ?? '';
   const title = { overview: w.domains, pipelines: w.pipelines, domain, release: domain, operation: answer?.total?.title ?? w.operation }[view];
   document.documentElement.lang = language();
   document.title = `${title} · apdex-stream`;
@@ -107,7 +109,7 @@ function render() {
   width = innerWidth;
   const restore = remember();
   fill(top, header(status));
-  fill(main, [heading(title, answer?.domain?.time_zone), h('div.content', {}, content(answer))]);
+  fill(main, [heading(title, answer?.domain?.time_zone, answer?.frame), h('div.content', {}, content(answer))]);
   drawCharts();
   restore();
 }

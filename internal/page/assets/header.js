@@ -29,8 +29,9 @@ export function header(status) {
  * The title of a view, and the controls that apply to it.
  * @param {string} title
  * @param {string} [zone]
+ * @param {Frame} [frame]
  */
-export function heading(title, zone) {
+export function heading(title, zone, frame) {
   const w = words();
   const view = currentView();
   const domain = param('domain');
@@ -38,7 +39,7 @@ export function heading(title, zone) {
   return [
     h('div.heading', {},
       h('div.title', {}, view === 'operation' && h('a.back', { href: toView({ domain }) }, `${domain} /`), h('h1', {}, title)),
-      timed && periods(zone)),
+      timed && periods(zone, frame)),
     view !== 'pipelines' && h('div.controls', {},
       (view === 'domain' || view === 'release') && h('nav.segments', {},
         choice(toView({ domain }), view === 'domain', w.summary),
@@ -53,12 +54,14 @@ export function heading(title, zone) {
   ];
 }
 
-/** @param {string} [zone] */
-function periods(zone) {
-  const [from, to] = [param('from'), param('to')];
-  const range = from ? null : (param('range') ?? '24h');
+/**
+ * @param {string} [zone]
+ * @param {Frame} [frame] as the server has read it from the address
+ */
+function periods(zone, frame) {
+  const range = param('from') || param('to') ? null : (param('range') ?? '24h');
   return h('div.periods', {},
-    from && to && chip(`${format.time(from, 'minute', zone)} – ${format.time(to, 'minute', zone)}`, changed({ from: null, to: null })),
+    !range && frame && chip(`${format.time(frame.from, 'minute', zone)} – ${format.time(frame.to, 'minute', zone)}`, changed({ from: null, to: null })),
     h('nav.segments', { 'aria-label': words().period },
       Object.entries(words().ranges).map(([name, label]) => choice(changed({ range: name, from: null, to: null }), name === range, label))));
 }

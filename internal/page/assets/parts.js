@@ -152,3 +152,6 @@ export function shortened(rows) {
   if (param('all')) return [rows, h('a.more', { href: changed({ all: null }) }, words().showFewer)];
   return [rows.slice(0, shortList), h('a.more', { href: changed({ all: '1' }) }, `${words().showAll} (${format.number(rows.length)})`)];
 }
+
+/** @param {Doubt} d */
+export const doubtNotice = (d) => h('p.notice', { role: 'alert' }, h('b', {}, `${d.domain}: ${words().inDoubt}. `), `${d.cause}; ${d.fix}`);

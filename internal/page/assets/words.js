@@ -10,6 +10,7 @@ const en = {
   states: {
     starting: 'Starting', snapshot: 'Taking a snapshot', streaming: 'Streaming', waiting: 'Waiting', standby: 'Standby',
     stopped: 'Stopped', failed: 'Failed', silent: 'Not reporting', connecting: 'Connecting', running: 'Running', finished: 'Finished',
+    in_doubt: 'In doubt',
   },
   problems: {
     bad_request: ['This address is not valid', 'Part of the link may have been lost.'],
@@ -18,6 +19,7 @@ const en = {
     clickhouse: ['ClickHouse did not answer', 'The page keeps trying.'],
     unreachable: ['apdex-stream does not answer', 'The page keeps trying.'],
   },
+  inDoubt: 'the figures are in doubt, and may differ from 1C',
   staleSince: 'Showing what was read at', loading: 'Loading…', noData: 'no data', unnamed: '(not recorded)',
   noMeasurements: 'No measurements in this period',
   noMeasurementsHint: 'Choose a longer period, or remove a filter. Clients send their measurements up to 5 minutes late.',
@@ -53,6 +55,7 @@ const ru = {
   states: {
     starting: 'Запускается', snapshot: 'Снимает копию', streaming: 'Читает изменения', waiting: 'Ожидает', standby: 'В резерве',
     stopped: 'Остановлен', failed: 'Сбой', silent: 'Не отвечает', connecting: 'Подключается', running: 'Работает', finished: 'Завершён',
+    in_doubt: 'Под сомнением',
   },
   problems: {
     bad_request: ['Неверный адрес', 'Возможно, часть ссылки потерялась.'],
@@ -61,6 +64,7 @@ const ru = {
     clickhouse: ['ClickHouse не ответил', 'Страница повторяет запрос.'],
     unreachable: ['apdex-stream не отвечает', 'Страница повторяет запрос.'],
   },
+  inDoubt: 'данные под сомнением и могут расходиться с 1С',
   staleSince: 'Показаны данные на', loading: 'Загрузка…', noData: 'нет данных', unnamed: '(не указан)',
   noMeasurements: 'За этот период замеров нет',
   noMeasurementsHint: 'Выберите период длиннее или снимите отбор. Клиенты отправляют замеры с задержкой до 5 минут.',

@@ -41,7 +41,7 @@ function tile(t, frame, status) {
 }
 
 /** @param {Pipeline} p */
-export const pipelineState = (p) => h('span.state', {}, h(`span.dot.${p.healthy ? 'excellent' : 'unacceptable'}`), words().states[p.state]);
+export const pipelineState = (p) => h('span.state', {}, h(`span.dot.${p.healthy ? 'excellent' : 'unacceptable'}`), words().states[p.doubts.length ? 'in_doubt' : p.state]);
 
 const stripBars = 48;
 

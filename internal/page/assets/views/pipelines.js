@@ -1,6 +1,6 @@
 import { h } from '../dom.js';
 import * as format from '../format.js';
-import { card, empty, figure } from '../parts.js';
+import { card, doubtNotice, empty, figure } from '../parts.js';
 import { toView } from '../state.js';
 import { words } from '../words.js';
 import { pipelineState } from './overview.js';
@@ -23,6 +23,7 @@ function pipeline(p, status) {
     h('progress', { max: String(Math.max(p.snapshot.estimate, p.snapshot.rows, 1)), value: String(p.snapshot.rows) }),
     `${format.number(p.snapshot.rows)} / ≈${format.number(p.snapshot.estimate)}`);
   return card(`pipeline-${p.pipeline}`, p.pipeline, pipelineState(p),
+    p.doubts.map(doubtNotice),
     p.detail && h(p.healthy ? 'p.muted' : 'p.notice', {}, p.detail),
     p.warnings.map((warning) => h('p.notice', {}, warning.message)),
     p.dead_letters > 0 && h('p.notice', {}, w.deadLettersHint, ' ', h('code', {}, 'apdex-stream dead-letters list')),

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/doubt"
+	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
+)
+
+func mendCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "mend",
+		Usage:     "Check the store's files, and heal what is damaged from the log or the source",
+		ArgsUsage: "[PIPELINE...]",
+		Description: "It reads all stored data against its checksums, sets damaged parts aside, and heals the named files or folders,\n" +
+			"or else pipelines. The exit status is 1 if a domain is still in doubt.",
+		Flags:  settingsFlags(),
+		Action: runMend,
+	}
+}
+
+func runMend(c *cli.Context) error {
+	s, err := loadSettings(c)
+	if err != nil {
+		return err
+	}
+	locations, err := pipelinefile.Discover(pathArguments(c)...)
+	if err != nil {
+		return fmt.Errorf("%w; name the pipeline files to heal", err)
+	}
+	var files []*pipelinefile.File
+	for _, location := range locations {
+		file, err := pipelinefile.Load(location.Path)
+		if err == nil && len(locations) == 1 {
+			err = s.Apply(file.Settings)
+		}
+		if err != nil {
+			return err
+		}
+		if upkeep.Stores(file) {
+			files = append(files, file)
+		}
+	}
+	say := func(format string, args ...any) { _, _ = fmt.Fprintf(c.App.Writer, format+"\n", args...) }
+	return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error {
+		if err := upkeep.SetAsideDamaged(c.Context, db, func(table, part string) { say("%s: the part %s is damaged", table, part) }); err != nil {
+			return err
+		}
+		var problems []error
+		for _, file := range files {
+			if outcome, err := upkeep.Heal(c.Context, file, s); err != nil {
+				problems = append(problems, fmt.Errorf("%s: %w", file.Name, err))
+			} else if outcome != "" {
+				say("%s: %s", file.Name, outcome)
+			}
+		}
+		doubts, err := doubt.List(c.Context, db)
+		for _, d := range doubts {
+			problems = append(problems, errors.New(d.String()))
+		}
+		if err := errors.Join(append(problems, err)...); err != nil {
+			return err
+		}
+		say("Every part of %s matches its checksums, and no domain is in doubt.", s.ClickHouse)
+		return nil
+	})
+}
+
+func acceptLossCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "accept-loss",
+		Usage:       "End a domain's doubt about damaged parts whose rows cannot be had again",
+		ArgsUsage:   "DOMAIN",
+		Description: "It changes no row. Doubts with other causes stay.",
+		Flags:       settingsFlags(),
+		Action: func(c *cli.Context) error {
+			if c.NArg() != 1 {
+				return errors.New("name one domain, as in: apdex-stream accept-loss orders")
+			}
+			s, err := loadSettings(c)
+			if err != nil {
+				return err
+			}
+			return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error { return acceptLoss(c, db) })
+		},
+	}
+}
+
+func acceptLoss(c *cli.Context, db *clickhouse.DB) error {
+	doubts, err := doubt.List(c.Context, db)
+	if err != nil {
+		return err
+	}
+	doubts = slices.DeleteFunc(doubts, func(d doubt.Doubt) bool { return !d.Lasting && d.Kind != doubt.Damage })
+	var domains []string
+	for _, d := range doubts {
+		domains = append(domains, d.Domain)
+	}
+	domain, err := apdex.MatchOne("domain with a loss", c.Args().First(), domains)
+	if err != nil {
+		return err
+	}
+	parts, err := doubt.NoticeLostParts(c.Context, db)
+	if err != nil {
+		return err
+	}
+	if err := doubt.MarkHealed(c.Context, db, slices.DeleteFunc(parts, func(p doubt.LostPart) bool { return p.Domain != domain })); err != nil {
+		return err
+	}
+	for _, d := range slices.DeleteFunc(doubts, func(d doubt.Doubt) bool { return d.Domain != domain }) {
+		if err := doubt.Clear(c.Context, db, domain, d.Kind); err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(c.App.Writer, "Accepted: %s.\n", d.Cause)
+	}
+	return nil
+}

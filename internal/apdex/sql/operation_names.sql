@@ -1,0 +1,1 @@
+SELECT operation, title FROM operation_targets {{if .}}WHERE domain IN {{list .}}{{end}}

@@ -1,1 +1,0 @@
-SELECT count() FROM system.clusters WHERE cluster = ?
