@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/urfave/cli/v2"
@@ -15,8 +16,9 @@ func previewCommand() *cli.Command {
 		Name:      "preview",
 		Usage:     "Show what a pipeline would store for a few real rows, and write nothing",
 		ArgsUsage: "PIPELINE",
-		Description: "It needs neither ClickHouse nor CDC, and moves no checkpoint or offset. The file's processors do run.\n" +
-			"The exit status is 1 if a row would go to dead_letters.",
+		Description: "It needs no CDC, and moves no checkpoint or offset. The file's processors do run. Rows for a table of your own, or from\n" +
+			"steps of your own, are tried on the table in ClickHouse, if that can be reached.\n" +
+			"The exit status is 1 if a row would go to dead_letters, or replace another.",
 		Flags: settingsFlags(
 			&cli.IntFlag{Name: "rows", Value: 3, Usage: "show up to `N` rows of each table"},
 			&cli.StringFlag{Name: "format", Value: "table", Usage: "table, or json for whole rows, one on each line"},
@@ -44,11 +46,17 @@ func runPreview(c *cli.Context) error {
 		return err
 	}
 	defer func() { _ = pipeline.Close() }()
+	pipeline.FindTables(c.Context)
 	sample, err := pipeline.Sample(c.Context, max(c.Int("rows"), inspect.SampleRows))
 	if err != nil {
 		return err
 	}
-	if err := show(c.App.Writer, sample, c.Int("rows")); err != nil || len(sample.Failures) == 0 {
+	if c.String("format") == "json" {
+		for _, caveat := range sample.Caveats() {
+			_, _ = fmt.Fprintln(c.App.ErrWriter, caveat)
+		}
+	}
+	if err := show(c.App.Writer, sample, c.Int("rows")); err != nil || len(sample.Failures)+sample.Merged == 0 {
 		return err
 	}
 	return cli.Exit("", 1)

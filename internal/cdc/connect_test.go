@@ -56,11 +56,6 @@ func TestAMistakeInTheSetUpEndsTheFirstStartWithItsFix(t *testing.T) {
 			r.src.Exec(`CREATE TABLE dbo.bare (id int NOT NULL PRIMARY KEY)`)
 			r.config.Tables[0].Table, r.config.EnableCapture, r.config.DSN = "bare", true, r.reader()
 		},
-		"has no primary key or unique index": func(r *rig) {
-			r.src.Exec(`CREATE TABLE dbo.heap (id int)`)
-			r.src.EnableCDC("dbo.heap")
-			r.config.Tables[0].Table = "heap"
-		},
 	} {
 		t.Run(fix, func(t *testing.T) {
 			r := newRig(t)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/collapse"
@@ -52,24 +53,24 @@ func (d Destination) Validate(tables []mssql.Name) error {
 
 // Needs is what a pipeline takes from a source table beyond the columns that it declares.
 type Needs struct {
-	script collapse.Script
-	// own is nil unless rows go to a table of the user's.
-	own *collapse.Table
+	Script collapse.Script
+	// Own is nil unless rows go to a table of the user's.
+	Own *collapse.Table
 }
 
 // Needs reads the definition of the user's own table, if there is one.
 func (d Destination) Needs(ctx context.Context, db *clickhouse.DB) (needs Needs, err error) {
-	needs.script = d.Script
+	needs.Script = d.Script
 	if d.Table != "" {
-		needs.own, err = collapse.Inspect(ctx, db, d.Table)
+		needs.Own, err = collapse.Inspect(ctx, db, d.Table)
 	}
 	return needs, err
 }
 
 // storedAs returns the own table's column that is named like a source column, or "".
 func (n Needs) storedAs(column string) string {
-	if n.own != nil {
-		for _, name := range n.own.Columns() {
+	if n.Own != nil {
+		for _, name := range n.Own.Columns() {
 			if collapse.SameColumn(name, column) {
 				return name
 			}
@@ -81,24 +82,30 @@ func (n Needs) storedAs(column string) string {
 // Columns returns the source's columns that would be stored as NULL, unseen, if capture left them out.
 func (n Needs) Columns(source mssql.Table) (columns []string) {
 	for _, c := range source.Columns {
-		if !c.Computed && (n.storedAs(c.Name) != "" || n.script.Mentions(c.Name)) {
+		if !c.Computed && (n.storedAs(c.Name) != "" || n.Script.Mentions(c.Name)) {
 			columns = append(columns, c.Name)
 		}
 	}
 	return columns
 }
 
+// With returns the declared columns of a table, and then the others that are needed.
+func (n Needs) With(declared []string, source mssql.Table) []string {
+	known := lower(declared)
+	return slices.Concat(declared, slices.DeleteFunc(n.Columns(source), func(c string) bool { return slices.Contains(known, strings.ToLower(c)) }))
+}
+
 // Check refuses an own table that cannot be kept equal to the source table.
 func (n Needs) Check(source mssql.Table) error {
-	if n.own == nil {
+	if n.Own == nil {
 		return nil
 	}
 	described := collapse.Source{Name: source.Name.String()}
 	for _, c := range source.Columns {
 		described.Columns = append(described.Columns, c.Name)
-		if stored := n.storedAs(c.Name); c.Computed && n.own.DefaultsToNull(stored) && !n.script.Mentions(c.Name) {
+		if stored := n.storedAs(c.Name); c.Computed && n.Own.DefaultsToNull(stored) && !n.Script.Mentions(c.Name) {
 			return fmt.Errorf("%w %s: its column %s would always be NULL, since %s computes it and CDC does not record that; "+
-				"give it the same expression as its DEFAULT", collapse.ErrUnsuitable, n.own.Name, stored, source.Name)
+				"give it the same expression as its DEFAULT", collapse.ErrUnsuitable, n.Own.Name, stored, source.Name)
 		}
 	}
 	for _, key := range slices.Concat([][]mssql.KeyColumn{source.Key}, source.Unique) {
@@ -106,5 +113,5 @@ func (n Needs) Check(source mssql.Table) error {
 			described.Keys = append(described.Keys, names(key))
 		}
 	}
-	return n.own.Identifies(described, n.script)
+	return n.Own.Identifies(described, n.Script)
 }

@@ -110,12 +110,7 @@ func (r *reader) check(ctx context.Context) (err error) {
 			t.forget()
 		}
 		t.untracked = mssql.Untracked(all, t.source)
-		t.mapped = slices.Clone(r.pipeline.Columns(t.name))
-		for _, column := range needs.Columns(t.source) {
-			if !slices.Contains(lower(t.mapped), strings.ToLower(column)) {
-				t.mapped = append(t.mapped, column)
-			}
-		}
+		t.mapped = needs.With(r.pipeline.Columns(t.name), t.source)
 		if err := needs.Check(t.source); err != nil {
 			return fatalError{err}
 		}

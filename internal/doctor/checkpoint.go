@@ -11,8 +11,17 @@ import (
 )
 
 // Checkpoint checks that a pipeline which has run before would be allowed to go on from this database.
-func (r *Report) Checkpoint(ctx context.Context, source *mssql.DB, store *clickhouse.DB, key string) {
+func (r *Report) Checkpoint(ctx context.Context, source *mssql.DB, store *clickhouse.DB, config cdc.Config) {
+	key := config.CheckpointKey
 	saved, err := checkpoint.Load(ctx, store, key)
+	run := saved.State.Run
+	if err == nil {
+		err = cdc.Inherit(ctx, store, config, &saved.State)
+	}
+	inherited, fix := saved.State.Run != run, "as above; the pipeline will not start until then"
+	if inherited {
+		fix = "as above; the pipeline will stop when it starts, and accept-restore works from then on"
+	}
 	if err == nil && len(saved.State.Tables) == 0 {
 		return
 	}
@@ -25,9 +34,11 @@ func (r *Report) Checkpoint(ctx context.Context, source *mssql.DB, store *clickh
 	}
 	switch {
 	case errors.Is(err, cdc.ErrOtherDatabase), errors.Is(err, cdc.ErrRestored), errors.Is(err, checkpoint.ErrUnreadable):
-		r.Add(Problem, "checkpoint", err.Error(), "as above; the pipeline will not start until then")
+		r.Add(Problem, "checkpoint", err.Error(), fix)
 	case err != nil:
 		r.Add(Skipped, "checkpoint", err.Error(), "mend the other findings, and run doctor again")
+	case inherited:
+		r.ok("checkpoint", "the stored rows came from this database, and %s will take them over", key)
 	case database.CDCEnabled && r.gap(ctx, source, saved.State.Tables):
 	default:
 		r.ok("checkpoint", "%s belongs to this database; `apdex-stream status` shows its lag", key)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/redact"
 )
 
 // Sample is what a pipeline's processors made of some real rows.
@@ -19,6 +21,21 @@ type Sample struct {
 	Cancels int
 	// Failures are the reasons of the rows that would be dead letters.
 	Failures []string
+	// Merged counts the source's rows that have the sorting key of another.
+	Merged int
+	// Untried says why the rows were not tried on their tables, if they needed to be.
+	Untried error
+}
+
+// Caveats returns what the counts of rows do not tell.
+func (s Sample) Caveats() (caveats []string) {
+	if s.Merged > 0 {
+		caveats = append(caveats, fmt.Sprintf("%d of the rows would replace another, since the table's sorting key does not tell them apart.", s.Merged))
+	}
+	if s.Untried != nil {
+		caveats = append(caveats, redact.Text(fmt.Sprintf("The rows were not tried on their table, which may refuse them: %v.", s.Untried)))
+	}
+	return caveats
 }
 
 type measurement struct {
@@ -102,8 +119,12 @@ func (r *Report) Rows(sample Sample) {
 		r.Add(level, "rows", fmt.Sprintf("%d of %d sample rows would go to dead_letters; the first because: %s", failed, sample.Read, sample.Failures[0]),
 			"correct the pipeline file; `apdex-stream preview` shows the rows")
 	}
+	if sample.Merged > 0 {
+		r.Add(Problem, "rows", sample.Caveats()[0], "create the table again with the source's key in ORDER BY, and have no step coarsen it")
+	}
 	// 1C's empty start is stored as the Unix epoch, and tells nothing.
-	measurements := slices.DeleteFunc(decode[measurement](sample.Rows["measurements"]), func(m measurement) bool { return m.StartedAt.Unix() <= 0 })
+	measurements := slices.DeleteFunc(decode[measurement](sample.Rows["measurements"]), func(m measurement) bool { return m.StartedAt.Unix() == 0 })
+	r.impossible(measurements)
 	diagnose(r, measurements, measurementSymptoms)
 	diagnose(r, decode[operation](sample.Rows["operations"]), operationSymptoms)
 
@@ -115,9 +136,28 @@ func (r *Report) Rows(sample Sample) {
 		r.Add(Warning, "rows", fmt.Sprintf("the processors drop all %d sample rows", sample.Read), "check the table names under onec_apdex, and your filters")
 	case len(measurements) == 0 && len(sample.Rows["operations"]) > 0:
 		r.Add(Warning, "rows", "the sample has operations, and no measurements", switchOn+"; if it is on, check your filters")
+	case sample.Untried != nil:
+		r.Add(Skipped, "rows", sample.Caveats()[0], "run doctor again once the table exists")
 	default:
 		r.ok("rows", "of %d sample rows %d would be stored, and they look plausible", sample.Read, stored)
 	}
+}
+
+// impossible needs no more than one row: no clock is wrong by a day, and 1C 8 is not that old.
+func (r *Report) impossible(measurements []measurement) {
+	wrong := slices.DeleteFunc(slices.Clone(measurements), func(m measurement) bool {
+		return m.DurationMS >= 0 && m.StartedAt.Year() >= 2003 && time.Until(m.StartedAt) < day && m.StartedAt.Sub(m.RecordedAt) < day
+	})
+	if len(wrong) == 0 {
+		return
+	}
+	level, first := Warning, wrong[0]
+	if 2*len(wrong) >= len(measurements) {
+		level = Problem
+	}
+	r.Add(level, "rows", fmt.Sprintf("%d of %d sample rows cannot be measurements: the first starts at %s, lasts %d ms and was recorded at %s",
+		len(wrong), len(measurements), first.StartedAt.Format(time.DateTime), first.DurationMS, first.RecordedAt.Format(time.DateTime)),
+		"measurements.started_at must be the column of ДатаНачалаЗамера, a number of milliseconds; check the steps after onec_apdex too")
 }
 
 const switchOn = "in 1C, switch on «Оценка производительности» (the constant ВыполнятьЗамерыПроизводительности)"

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
@@ -25,8 +26,9 @@ func statement(name string) string {
 type Source struct {
 	DB     *mssql.DB
 	Tables []mssql.Name
-	// Columns are those that the processors read, by table name in lower case.
-	Columns map[string][]string
+	// Columns are those that the processors declare, and Needs tells which others the pipeline uses.
+	Columns map[mssql.Name][]string
+	Needs   cdc.Needs
 	// EnablesCapture says that the pipeline may turn capture on by itself.
 	EnablesCapture bool
 	// Scripts is the folder of the DBA's scripts, for the fixes to name.

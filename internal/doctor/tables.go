@@ -66,7 +66,11 @@ func (s *server) table(ctx context.Context, name mssql.Name, all []mssql.Instanc
 		s.Add(Problem, "table", table.Name.String()+" has no primary key or unique index, so a snapshot cannot page through it",
 			"add one; for a table of 1C, reindex the infobase in the Designer (Administration, Verify and repair)")
 	}
-	wanted := s.Columns[strings.ToLower(name.Table)]
+	if err := s.Needs.Check(table); err != nil {
+		s.unreadable = true
+		s.Add(Problem, "schema", err.Error(), "as above; the pipeline will not start until then")
+	}
+	wanted := s.Needs.With(s.Columns[name], table)
 	if absent := lacking(table.Columns, wanted); len(absent) > 0 {
 		s.Add(Problem, "columns", fmt.Sprintf("%s has no column %s", table.Name, strings.Join(absent, ", ")),
 			"correct the pipeline file; the columns are "+table.ColumnNames())
@@ -76,6 +80,10 @@ func (s *server) table(ctx context.Context, name mssql.Name, all []mssql.Instanc
 		return
 	}
 	instances := mssql.InstancesOf(all, table)
+	if mssql.Untracked(all, table) {
+		s.Add(Problem, "table", table.Name.String()+" has a capture instance, but SQL Server does not track its changes (is_tracked_by_cdc is 0)", s.script(dba.Enable))
+		return
+	}
 	if len(instances) == 0 {
 		what := table.Name.String() + " is not captured"
 		if !strings.EqualFold(table.Name.Table, name.Table) {

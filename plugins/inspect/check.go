@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/doctor"
 	"github.com/apdex-stream/apdex-stream/internal/schema"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 )
 
@@ -54,6 +52,7 @@ func Check(ctx context.Context, config clickhouse.Config, files []pipelinefile.L
 func (p *Pipeline) check(ctx context.Context, r *doctor.Report, store *clickhouse.DB, name string) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	p.findTables(ctx, store)
 	if p.source == nil {
 		r.Add(doctor.Skipped, "connection", "the input "+p.file.Input().Name+" is not one that doctor knows", "")
 	} else if p.source.check(ctx, r, store) {
@@ -67,21 +66,7 @@ func (p *Pipeline) check(ctx context.Context, r *doctor.Report, store *clickhous
 	if store == nil || output.Name != collapseOutput {
 		return
 	}
-	out := doctor.Output{Pipeline: name, Migrations: cmp.Or(schema.Set(output.Text("migrations")), schema.Core)}
-	if table := output.Text("table"); table != "" {
-		out.Tables = []string{table}
-	} else {
-		for _, route := range p.routes() {
-			out.Tables = append(out.Tables, route.Table)
-		}
-	}
+	out := doctor.Output{Pipeline: name, Migrations: cmp.Or(schema.Set(output.Text("migrations")), schema.Core), Tables: p.tableNames()}
 	r.Schema(ctx, store, out)
 	r.Targets(ctx, store, p.file.Domain())
-}
-
-func (p *Pipeline) routes() (routes []host.Route) {
-	for _, mapping := range p.host.Mappings() {
-		routes = slices.Concat(routes, mapping.Routes)
-	}
-	return routes
 }

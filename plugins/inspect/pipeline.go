@@ -24,6 +24,7 @@ type Pipeline struct {
 	processors *pipelinefile.Processors
 	// source is nil for an input that cannot be looked at without consuming from it.
 	source source
+	target target
 }
 
 // source is an input, seen from outside. Neither method moves its checkpoint.
@@ -74,7 +75,7 @@ func (p *Pipeline) Sample(ctx context.Context, n int) (doctor.Sample, error) {
 		return doctor.Sample{}, fmt.Errorf("rows can be sampled from the inputs mssql_cdc, kafka and file, and this one is %q", p.file.Input().Name)
 	}
 	events, err := p.source.sample(ctx, n)
-	sample := doctor.Sample{Read: len(events), Rows: map[string][][]byte{}}
+	sample := doctor.Sample{Read: len(events), Rows: map[string][][]byte{}, Untried: p.target.untried}
 	if err != nil || len(events) == 0 {
 		return sample, err
 	}
@@ -87,6 +88,10 @@ func (p *Pipeline) Sample(ctx context.Context, n int) (doctor.Sample, error) {
 			sample.Failures = append(sample.Failures, err.Error())
 		}
 	}
+	// Only a table's rows are known to be distinct: events may be changes of one row.
+	if _, distinct := p.source.(sqlServer); distinct {
+		sample.Merged = p.target.merged(sample.Rows)
+	}
 	return sample, nil
 }
 
@@ -98,10 +103,6 @@ func (p *Pipeline) collect(row *service.Message, sample *doctor.Sample) error {
 	if _, versioned := row.MetaGet(change.MetaVersion); p.file.Output().Name == collapseOutput && (!signed || !versioned) {
 		return errors.New("the row has no metadata sign or version: debezium_to_sign must come first, and Bloblang must keep the metadata")
 	}
-	if sign == "-1" {
-		sample.Cancels++
-		return nil
-	}
 	text, err := row.AsBytes()
 	if err != nil {
 		return err
@@ -109,6 +110,15 @@ func (p *Pipeline) collect(row *service.Message, sample *doctor.Sample) error {
 	table := p.file.Output().Text("table")
 	if table == "" {
 		table, _ = row.MetaGet(change.MetaTable)
+	}
+	if sign == "-1" {
+		if err = p.target.try(table, text, -1); err == nil {
+			sample.Cancels++
+		}
+		return err
+	}
+	if err := p.target.try(table, text, 1); err != nil {
+		return err
 	}
 	sample.Rows[table] = append(sample.Rows[table], text)
 	return nil

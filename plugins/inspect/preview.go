@@ -74,6 +74,9 @@ func PrintTables(w io.Writer, sample doctor.Sample, n int) error {
 	}
 	fmt.Fprintf(&out, "Events read: %d. Rows to store: %d, to cancel: %d, to dead_letters: %d. Nothing was written.\n",
 		sample.Read, stored, sample.Cancels, len(sample.Failures))
+	for _, caveat := range sample.Caveats() {
+		out.WriteString(printable(caveat) + "\n")
+	}
 	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if _, err := aligned.Write(out.Bytes()); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/apdex-stream/apdex-stream/internal/schema"
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/tests/workload"
 )
@@ -42,6 +43,13 @@ func TestRightRowsRaiseNothing(t *testing.T) {
 	requireHealthy(t, onFile(t).check())
 }
 
+func TestAnExtraColumnThatThePipelineWillAddIsNoProblem(t *testing.T) {
+	t.Parallel()
+	s := onFile(t)
+	then(migrate(schema.Apdex), edit("failed: _Fld29783", "failed: _Fld29783\n          extra: [{column: _Fld29781, name: author, type: string}]"))(s)
+	requireHealthy(t, s.check())
+}
+
 func TestRowsShowAMappingThatIsValidButWrong(t *testing.T) {
 	swap := func(a, b string) func(*site) { return func(s *site) { s.swap(a, b) } }
 	provokeAll(t, onFile, []provocation{
@@ -57,6 +65,9 @@ func TestRowsShowAMappingThatIsValidButWrong(t *testing.T) {
 		{problem, "rows", "swap measurements.user and measurements.comment", swap("_Fld29778", "_Fld29781")},
 		{problem, "rows", "no operation has a target", addProcessor("mutation: 'root.target_ms = 0'")},
 		{problem, "rows", "name is a hash", edit("_Fld2001", "_Fld2005")},
+		{problem, "rows", "cannot be measurements: the first starts at 2057", addProcessor(`mutation: 'root.started_at = if @table == "measurements" { "2057-01-01T00:00:00Z" }'`)},
+		{problem, "rows", `no column "colour"`, then(migrate(schema.Apdex), addProcessor("mutation: 'root.colour = 1'"))},
+		{skipped, "rows", "not tried on their table", addProcessor("mutation: 'root.colour = 1'")},
 		{problem, "rows", "must keep the metadata", addProcessor("mutation: 'meta = deleted()'")},
 		{warning, "rows", "drop all", addProcessor("mutation: 'root = deleted()'")},
 		{warning, "rows", "1 of 39 sample rows would go to dead_letters", func(s *site) { s.readFile(events(func(*workload.Measurement) {}), "{") }},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"strconv"
-	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -41,17 +40,21 @@ func (p *Pipeline) openSQLServer(input pipelinefile.Component) (source, error) {
 }
 
 func (s sqlServer) check(ctx context.Context, r *doctor.Report, store *clickhouse.DB) bool {
-	columns := map[string][]string{}
-	for _, route := range s.routes() {
-		table := strings.ToLower(route.Source)
-		columns[table] = append(columns[table], route.Columns...)
+	config := s.config
+	config.Destination = mssqlcdc.Destination(s.host, config.Tables)
+	if err := config.Destination.Validate(config.Tables); err != nil {
+		r.Add(doctor.Problem, "file", err.Error(), "as above")
+	}
+	columns := map[mssql.Name][]string{}
+	for _, table := range config.Tables {
+		columns[table] = mssqlcdc.DeclaredColumns(s.host, table)
 	}
 	connected, readable := r.SQLServer(ctx, doctor.Source{
-		DB: s.db, Tables: s.config.Tables, Columns: columns, EnablesCapture: s.config.EnableCapture,
+		DB: s.db, Tables: s.config.Tables, Columns: columns, Needs: s.needs(), EnablesCapture: s.config.EnableCapture,
 		Scripts: scaffold.ScriptsPath(cmp.Or(s.file.Domain(), s.file.Name)),
 	})
 	if connected && store != nil {
-		r.Checkpoint(ctx, s.db, store, s.config.CheckpointKey)
+		r.Checkpoint(ctx, s.db, store, config)
 	}
 	if mapping, ok := s.file.Processor("onec_apdex"); ok && connected {
 		// The file has been linted, so what is not a number is the default.
@@ -69,7 +72,7 @@ func (s sqlServer) sample(ctx context.Context, n int) (batch service.MessageBatc
 	// Up to this many seeks for each table.
 	const chunks = 40
 	// No stored row will be ranked against these, so any position serves.
-	options := cdc.ScanOptions{Position: change.Position{Snapshot: true}, Time: database.Now, Rows: max(n/chunks, 1), Format: s.config.Format}
+	options := cdc.ScanOptions{Position: change.Position{Snapshot: true}, Time: database.Now, Rows: max(n/chunks, 1), Format: s.config.Format, Needs: s.needs()}
 	for _, options.Table = range s.config.Tables {
 		events, err := cdc.Sample(ctx, s.db, options, n)
 		if err != nil {
@@ -80,6 +83,11 @@ func (s sqlServer) sample(ctx context.Context, n int) (batch service.MessageBatc
 		}
 	}
 	return batch, nil
+}
+
+func (s sqlServer) needs() cdc.Needs {
+	d := mssqlcdc.Destination(s.host, s.config.Tables)
+	return cdc.Needs{Script: d.Script, Own: s.target.tables[d.Table]}
 }
 
 func (s sqlServer) close() error { return s.db.Close() }

@@ -139,6 +139,9 @@ func TestFindingsOnTheTables(t *testing.T) {
 	provokeAll(t, onRussianServer, []provocation{
 		{problem, "table", "no such table", func(s *site) { s.swap("_Reference105", "_Reference106") }},
 		{problem, "table", "dbo._InfoRg29771 is not captured", func(s *site) { s.Control().Restructure("dbo._InfoRg29771") }},
+		{problem, "table", "is_tracked_by_cdc is 0", func(s *site) { s.Control().Untrack("dbo._InfoRg29771") }},
+		{problem, "columns", "does not record _Fld29799", then(exec("ALTER TABLE dbo._InfoRg29771 ADD _Fld29799 nvarchar(9)"),
+			edit("failed: _Fld29783", "failed: _Fld29783\n          extra: [{column: _Fld29799, name: branch, type: string, optional: true}]"))},
 		{problem, "table", "an extension has moved the rows", func(s *site) { s.work.MoveToX1() }},
 		{problem, "table", "no primary key or unique index", exec("DROP TABLE dbo._Reference105; CREATE TABLE dbo._Reference105 (_IDRRef binary(16))")},
 		{problem, "rights", "SELECT on [dbo].[_Reference105]", revoke("SELECT ON dbo._Reference105")},

@@ -1,6 +1,7 @@
 package pipelinefile
 
 import (
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -23,6 +24,14 @@ func (f *File) Layout() host.Layout {
 		}
 	}
 	return layout
+}
+
+// HasOwnSteps reports whether the file has a processor besides debezium_to_sign and onec_apdex.
+func (f *File) HasOwnSteps() bool {
+	return slices.ContainsFunc(f.processorNodes(), func(n *yaml.Node) bool {
+		name := componentOf(n).Name
+		return name != "debezium_to_sign" && name != "onec_apdex"
+	})
 }
 
 // writeValues leaves out the names of fields, which are the components' and not the user's.

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"math"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/tests/standin"
+	"github.com/apdex-stream/apdex-stream/tests/workload"
 )
 
 func TestFaultsOnTheDirectRouteLeaveClickHouseEqualToTheSource(t *testing.T) {
@@ -67,6 +71,10 @@ func (r directRun) faults() []fault {
 		{name: "clean-up, and again in the snapshot", heals: true, rare: true, strike: func() {
 			r.inSnapshot(standin.Fault{Before: r.loseChanges}, r.loseChanges)
 		}},
+		{name: "a new checkpoint_key, with rows deleted meanwhile", heals: true, strike: r.changeKey},
+		{name: "resync after the move to an X1 table", heals: true, rare: true, strike: r.resyncTwin},
+		{name: "half-enabled table", heals: true, strike: r.halfEnable},
+		{name: "restructuring, with no index for a moment", heals: true, rare: true, strike: r.restructureWithNoIndex},
 		{name: "frozen process that wakes up after a clean-up", heals: true, rare: true, strike: func() { r.freeze(r.loseChanges) }},
 	}
 }
@@ -106,6 +114,67 @@ func (r directRun) extend() {
 	twin := r.infobase.MoveToX1()
 	r.infobase.Step(30)
 	r.source.EnableCDC(twin)
+}
+
+// edit changes both pipeline files.
+func (r directRun) edit(pattern, replacement string) {
+	for _, path := range []string{r.file, r.unbundledFile} {
+		text, err := os.ReadFile(path)
+		require.NoError(r.t, err)
+		require.NoError(r.t, os.WriteFile(path, regexp.MustCompile(pattern).ReplaceAll(text, []byte(replacement)), 0o600))
+	}
+}
+
+// deleteSome leaves rows in ClickHouse that only a sweep can remove, if their changes are then lost.
+func (r directRun) deleteSome() {
+	rest := r.random.Int64N(29)
+	r.infobase.Delete(func(m workload.Measurement) bool { return m.StartedAt.UnixMilli()%29 == rest })
+}
+
+// changeKey draws from a few keys, so that old ones come back too.
+func (r directRun) changeKey() {
+	r.process.Kill()
+	r.deleteSome()
+	r.loseChanges()
+	r.edit(`checkpoint_key: \S+`, fmt.Sprint("checkpoint_key: key", r.random.IntN(8)))
+	r.start()
+}
+
+// resyncTwin lists the twin in `tables` while the mapping names the original, or the other way round.
+func (r directRun) resyncTwin() {
+	if !strings.HasSuffix(r.infobase.Register(), "X1") {
+		r.extend()
+	}
+	r.process.Kill()
+	r.deleteSome()
+	r.loseChanges()
+	r.edit(`\[dbo\._InfoRg29771(X1)?,`, []string{"[dbo._InfoRg29771,", "[dbo._InfoRg29771X1,"}[r.random.IntN(2)])
+	r.env.Output(r.t, "resync", r.file)
+	r.start()
+}
+
+// awaitLook returns once the pipeline has looked at the tables anew, and acted on what it saw.
+func (r directRun) awaitLook() {
+	awaitFault(r.t, r.source.Control().Server.Inject(standin.Fault{Table: "sys.database_recovery_status", Skip: 3}))
+}
+
+func (r directRun) halfEnable() {
+	table := r.infobase.Register()
+	r.source.Control().Untrack(table)
+	r.deleteSome()
+	r.awaitLook()
+	r.source.Exec("EXEC sys.sp_cdc_disable_table @source_schema = N'dbo', @source_name = @p1, @capture_instance = N'all'", strings.TrimPrefix(table, "dbo."))
+	r.source.EnableCDC(table)
+}
+
+func (r directRun) restructureWithNoIndex() {
+	table := r.infobase.Register()
+	r.source.Control().Restructure(table)
+	index := r.source.Control().DropIndexes(table)
+	r.deleteSome()
+	r.source.EnableCDC(table)
+	r.awaitLook()
+	index()
 }
 
 // restore goes back past stored changes. The LSNs then overtake the checkpoint again.

@@ -106,7 +106,7 @@ func init() {
 		start_lsn binary(10), end_lsn binary(10), supports_net_changes bit, has_drop_pending bit, role_name sysname,
 		index_name sysname, filegroup_name sysname, create_date datetime, partition_switch bit`,
 		func(db *Database, in instance) [][]any {
-			return [][]any{{in.id, 0, in.source, in.name, db.startLSN(in), nil, false, nil, when(in.role != "", in.role), when(in.index != "", in.index), nil, in.created, true}}
+			return [][]any{{in.id, 0, in.source, in.name, db.startLSN(in), nil, false, nil, when(in.role != "", in.role), when(in.index != "", in.index), nil, when(!db.blank, in.created), true}}
 		})
 	addInstanceView("cdc.captured_columns", "object_id int, column_name sysname, column_id int, column_type sysname, column_ordinal int, is_computed bit",
 		func(db *Database, in instance) (rows [][]any) {

@@ -111,6 +111,9 @@ func (db *Database) Untrack(name string) {
 	db.Server.locked(func() { db.mustTable(parseName(name)).untracked = true })
 }
 
+// BlankMetadata has CDC's metadata tables give NULL for the times of creation, as their definitions allow.
+func (db *Database) BlankMetadata() { db.Server.locked(func() { db.blank = true }) }
+
 // DropIndexes takes a table's indexes away, as a load of a .dt file does, until restore is called.
 func (db *Database) DropIndexes(name string) (restore func()) {
 	var dropped []index

@@ -28,6 +28,7 @@ type Database struct {
 	previousFork      uuid.UUID
 	forkPoint         change.LSN
 	job               captureJob
+	blank             bool
 	contents
 }
 
