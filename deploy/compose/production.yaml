@@ -57,6 +57,7 @@ x-brokers: &brokers kafka-1:9092,kafka-2:9092,kafka-3:9092
 
 x-apdex-stream: &apdex-stream
   build: ../..
+  stop_grace_period: 30s # above shutdown_timeout, so that batches in flight are stored
   restart: unless-stopped
   environment:
     # Every process lists the replicas in the same order, so that all write to the same one.

@@ -23,6 +23,7 @@ services:
 
   apdex-stream:
     build: ../..
+    stop_grace_period: 30s # above shutdown_timeout, so that batches in flight are stored
     restart: unless-stopped
     environment:
       CLICKHOUSE_DSN: clickhouse://apdex:${CLICKHOUSE_PASSWORD}@clickhouse:9000/apdex

@@ -128,7 +128,8 @@ func (t *table) uncaptured(state checkpoint.Table, databaseEnabled bool) (proble
 	const orSetting = "; or set enable_capture: true"
 	switch {
 	case !databaseEnabled:
-		return fmt.Sprintf("%s is not captured, since CDC is off for the database", t.source.Name), "run EXEC sys.sp_cdc_enable_db; " + enable + orSetting
+		return fmt.Sprintf("%s is not captured, since CDC is off for the database", t.source.Name),
+			"have a sysadmin run enable.sql, or resume.sql after a pause; or run EXEC sys.sp_cdc_enable_db; " + enable + orSetting
 	case t.untracked:
 		return fmt.Sprintf("%s has a capture instance, but SQL Server does not track its changes (is_tracked_by_cdc is 0)", t.source.Name),
 			"have a sysadmin run enable.sql again, which replaces the instance"

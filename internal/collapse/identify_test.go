@@ -1,4 +1,4 @@
-package collapse_test
+package collapse
 
 import (
 	"fmt"
@@ -7,13 +7,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 
 func TestASortingKeyMustHoldAKeyOfTheSource(t *testing.T) {
 	db := chtest.Connect(t, chtest.DSN(t))
-	source := collapse.Source{Name: "dbo.t", Columns: []string{"OrderID", "day", "shop", "number"}, Keys: [][]string{{"OrderID"}, {"shop", "number"}}}
+	source := Source{Name: "dbo.t", Columns: []string{"OrderID", "day", "shop", "number"}, Keys: [][]string{{"OrderID"}, {"shop", "number"}}}
 	for i, c := range []struct {
 		key, script string
 		identifies  bool
@@ -36,8 +35,8 @@ func TestASortingKeyMustHoldAKeyOfTheSource(t *testing.T) {
 		name := fmt.Sprint("t", i)
 		require.NoError(t, db.Exec(t.Context(), "CREATE TABLE "+name+" (order_id Int32, day Int32, shop Int32, number Int32, k Int32, sign Int8) "+
 			"ENGINE = CollapsingMergeTree(sign) ORDER BY "+c.key))
-		table, err := collapse.Inspect(t.Context(), db, name)
+		table, err := Inspect(t.Context(), db, name)
 		require.NoError(t, err)
-		assert.Equal(t, c.identifies, table.Identifies(source, collapse.Script(c.script)) == nil, "%+v", c)
+		assert.Equal(t, c.identifies, table.Identifies(source, Script(c.script)) == nil, "%+v", c)
 	}
 }

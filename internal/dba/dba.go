@@ -3,7 +3,9 @@
 package dba
 
 import (
+	"cmp"
 	"embed"
+	"path"
 	"strings"
 	"text/template"
 
@@ -17,24 +19,36 @@ const (
 	LoginPrefix = "apdex_stream_"
 	// instancePrefix marks the capture instances that remove.sql may drop.
 	instancePrefix = "apdex_"
+	// These begin the names of the database's extended properties: a table to capture, and pause.sql's mark.
+	listedPrefix = "apdex-stream:"
+	pausedMark   = "apdex-stream paused"
 )
 
 // The scripts, by file name.
 const (
 	Enable     = "enable.sql"
 	RestoreJob = "restore-job.sql"
+	Pause      = "pause.sql"
+	Resume     = "resume.sql"
+	FreeLog    = "free-log.sql"
 	Remove     = "remove.sql"
 	// InitGrants is what init itself needs.
 	InitGrants = "init-grants.sql"
 )
 
-//go:embed *.sql
+// Scripts are those that init writes for a domain.
+var Scripts = []string{Enable, RestoreJob, Pause, Resume, FreeLog, Remove}
+
+//go:embed *.sql parts
 var files embed.FS
 
 // Plan is what the scripts are about.
 type Plan struct {
 	Database string
+	Domain   string
 	Login    string
+	// Password is the login's, if it was made at random. A script holds only its hash.
+	Password string
 	// Tables have no X1 suffix.
 	Tables []mssql.Name
 }
@@ -46,18 +60,20 @@ func (p Plan) Job() string {
 	return string(name[:min(len(name), maxName)])
 }
 
-// OwnLogin reports whether the login is one that exists for the product alone.
-func (p Plan) OwnLogin() bool { return strings.HasPrefix(p.Login, LoginPrefix) }
+// Entry begins the names of the properties that list this domain's tables.
+func (p Plan) Entry() string { return listedPrefix + cmp.Or(p.Domain, p.Login) + ":" }
 
 // Script returns the text of the named script.
 func (p Plan) Script(name string) (string, error) {
-	script, err := template.New(name).Funcs(template.FuncMap{
+	script, err := template.New(path.Base(name)).Funcs(template.FuncMap{
 		"name":   mssql.Quote,
 		"text":   mssql.Literal,
 		"role":   func() string { return Role },
 		"prefix": func() string { return instancePrefix },
+		"listed": func() string { return listedPrefix },
+		"paused": func() string { return pausedMark },
 		"include": func(name string) (string, error) {
-			text, err := p.Script(name)
+			text, err := p.Script("parts/" + name)
 			return strings.TrimSpace(text), err
 		},
 	}).ParseFS(files, name)

@@ -129,11 +129,11 @@ func (s *server) retention(ctx context.Context) {
 
 // polling leaves it to retention to say that the jobs cannot be seen.
 func (s *server) polling(ctx context.Context) {
-	var seconds int64
+	var seconds sql.NullInt64
 	if s.DB.QueryRowContext(ctx, statement("polling")).Scan(&seconds) != nil {
 		return
 	}
-	if pause := time.Duration(seconds) * time.Second; pause > slowPolling {
+	if pause := time.Duration(seconds.Int64) * time.Second; pause > slowPolling {
 		s.Add(Warning, "polling", fmt.Sprintf("the capture job pauses for %s between scans, and figures are that late", span(pause)),
 			"EXEC sys.sp_cdc_change_job N'capture', @pollinginterval = 1; then stop and start the job")
 	}
@@ -149,7 +149,7 @@ func (s *server) restoreJob(ctx context.Context) {
 	case err != nil && !errors.Is(err, sql.ErrNoRows):
 		s.unknown("restore-job", err, "SELECT on msdb.dbo.sysjobs")
 	case enabled == 0:
-		s.Add(Warning, "restore-job", fmt.Sprintf("the Agent job %q is missing or disabled: when 1C restructures a table, the pipeline will wait for a person", name),
+		s.Add(Warning, "restore-job", fmt.Sprintf("the Agent job %q is missing or disabled: nothing restores capture after a restructuring or a failover, or keeps it from filling the log", name),
 			s.script(dba.RestoreJob))
 	default:
 		s.ok("restore-job", "capture comes back by itself after 1C restructures a table")
@@ -169,7 +169,7 @@ func (s *server) log(ctx context.Context) {
 	switch {
 	case full && s.database.LogWait == "REPLICATION":
 		s.Add(Warning, "log", what+", and capture is what holds them: 1C stops when the disk fills",
-			startCapture+"\nin an emergency, EXEC sys.sp_cdc_disable_db; frees the log at the cost of a new snapshot")
+			startCapture+"\nin an emergency, "+s.script(dba.FreeLog)+": it frees the log at the cost of a new snapshot")
 	case full && s.database.LogWait == "LOG_BACKUP":
 		s.Add(Warning, "log", what+", waiting for a log backup: capture adds to what is logged", "schedule log backups, or use the simple recovery model")
 	default:

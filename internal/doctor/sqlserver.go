@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/dba"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 )
 
@@ -55,6 +56,10 @@ func (r *Report) SQLServer(ctx context.Context, source Source) (connected, reada
 		return false, false
 	}
 	r.ok("connection", "SQL Server at %s", s.DB.Address)
+	if s.DB.Exposed {
+		r.Add(Warning, "encryption", "the connection string turns encryption off, so users' names can be read on the network",
+			"take Encrypt out of it; if the server's certificate is then refused, add certificate=FILE or TrustServerCertificate=true")
+	}
 	s.editionAndLogin(ctx)
 	s.agent(ctx)
 	instances, captured := s.instances(ctx)
@@ -120,7 +125,7 @@ func (s *server) editionAndLogin(ctx context.Context) {
 	switch powerful := sysadmin == 1 || owner == 1; {
 	case s.EnablesCapture && !powerful:
 		s.Add(Problem, "login", login+" may not enable capture, as the pipeline file asks",
-			"add it to db_owner; or take the setting out, and "+s.script("restore-job.sql"))
+			"add it to db_owner; or take the setting out, and "+s.script(dba.Enable))
 	case !s.EnablesCapture && powerful:
 		s.Add(Warning, "login", login+" can change the infobase, and the pipeline only needs to read it",
 			"use the login that "+s.Scripts+"/enable.sql creates")

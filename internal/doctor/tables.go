@@ -14,7 +14,7 @@ import (
 // instances lists the capture instances, and reports whether it could.
 func (s *server) instances(ctx context.Context) ([]mssql.Instance, bool) {
 	if !s.database.CDCEnabled {
-		s.Add(s.uncaptured(), "cdc", "change data capture is off for the database "+s.database.Name, s.script(dba.Enable))
+		s.Add(s.uncaptured(), "cdc", "change data capture is off for the database "+s.database.Name, s.script(dba.Enable)+"; after a pause, "+dba.Resume)
 		return nil, false
 	}
 	for _, table := range []string{"change_tables", "captured_columns", "lsn_time_mapping"} {

@@ -49,6 +49,12 @@ func ReadDatabase(ctx context.Context, q Querier) (Database, error) {
 	return d, err
 }
 
+// LoginExists reports whether the server has a login, as far as this one may see.
+func LoginExists(ctx context.Context, q Querier, login string) (exists bool, err error) {
+	_, err = one(ctx, q, "login", []any{login}, &exists)
+	return exists, err
+}
+
 func guidText(id driver.NullUniqueIdentifier) string {
 	if !id.Valid {
 		return ""

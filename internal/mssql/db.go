@@ -36,6 +36,8 @@ type DB struct {
 	*sql.DB
 	// Address is host[\instance][:port]/database. It holds no secret.
 	Address string
+	// Exposed says that rows cross a network in the clear.
+	Exposed bool
 }
 
 // Open checks a connection string, as ParseDSN does, and returns a pool that connects on first use.
@@ -57,7 +59,7 @@ func Open(dsn string) (*DB, error) {
 	if config.Port != 0 {
 		address += ":" + strconv.FormatUint(config.Port, 10)
 	}
-	return &DB{DB: pool, Address: address + "/" + config.Database}, nil
+	return &DB{DB: pool, Address: address + "/" + config.Database, Exposed: Exposed(config)}, nil
 }
 
 // each runs a named statement and calls row once per result row, after scanning it into dest.

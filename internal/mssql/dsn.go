@@ -3,6 +3,7 @@ package mssql
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"strings"
@@ -16,34 +17,33 @@ import (
 // person meant it, and handed over escaped.
 
 const (
-	urlScheme = "sqlserver://"
+	urlScheme  = "sqlserver://"
+	jdbcScheme = "jdbc:sqlserver://"
 	// packetSize is the largest multiple of 512 that an encrypted connection allows.
 	packetSize = 15872
 )
 
 var (
-	urlAddress = regexp.MustCompile(`^(\[[0-9A-Fa-f:.]+\]|[\pL\pN_.-]+)(?:\\([\pL\pN_$]+))?(:\d+)?(?:/([\pL\pN_$]*))?(?:\?([A-Za-z][\w +%]*=.*))?$`)
-	adoKey     = regexp.MustCompile(`^\s*([A-Za-z][A-Za-z ]{2,})=[ \t]*`)
+	urlAddress = regexp.MustCompile(`^(\[[0-9A-Fa-f:.]+\]|[\pL\pN_.-]+)(?:\\([\pL\pN_$]+))?([:,]\d+)?(?:/([\pL\pN_$]*))?(?:\?([A-Za-z][\w +%]*=.*))?$`)
+	adoKey     = regexp.MustCompile(`^[;\s]*([A-Za-z][A-Za-z _-]{2,})=[ \t]*`)
 
 	errDSNForm = errors.New("the connection string is not understood: write sqlserver://user:password@host:1433?database=NAME " +
 		"or Server=host;Database=NAME;User ID=user;Password=\"password\"")
 )
 
-// ParseDSN reads a sqlserver:// URL or an ADO or ODBC connection string. The password needs no
-// escaping, and no error quotes it.
+// ParseDSN reads a sqlserver:// URL or an ADO, ODBC or JDBC connection string. The password needs no
+// escaping, and no error quotes it. The result's Parameters are the settings that were given.
 func ParseDSN(dsn string) (msdsn.Config, error) {
-	dsn = strings.TrimSpace(strings.TrimPrefix(dsn, "\ufeff"))
-	escape := escapeADO
-	if len(dsn) >= len(urlScheme) && strings.EqualFold(dsn[:len(urlScheme)], urlScheme) {
-		dsn, escape = dsn[len(urlScheme):], escapeURL
+	given, err := readSettings(strings.TrimSpace(strings.TrimPrefix(dsn, "\ufeff")))
+	if errors.Is(err, errDSNForm) {
+		return msdsn.Config{}, err
 	}
-	escaped, ok := escape(dsn)
-	if !ok {
-		return msdsn.Config{}, errDSNForm
+	var config msdsn.Config
+	if err == nil {
+		config, err = given.config()
 	}
-	config, err := msdsn.Parse(escaped)
 	if err != nil {
-		return msdsn.Config{}, fmt.Errorf("connection string: %w", err)
+		return msdsn.Config{}, fmt.Errorf("the connection string cannot be used: %w", err)
 	}
 	if config.Database == "" {
 		return msdsn.Config{}, errors.New("the connection string names no database: add ?database=NAME to a URL, or ;Database=NAME")
@@ -60,8 +60,37 @@ func ParseDSN(dsn string) (msdsn.Config, error) {
 	return config, nil
 }
 
-func escapeURL(rest string) (string, bool) {
-	u := url.URL{Scheme: "sqlserver"}
+func readSettings(dsn string) (settings, error) {
+	s := settings{}
+	switch lower := strings.ToLower(dsn); {
+	case strings.HasPrefix(lower, urlScheme):
+		return s, s.readURL(dsn[len(urlScheme):])
+	case strings.HasPrefix(lower, jdbcScheme):
+		return s, s.readADO("Server=" + dsn[len(jdbcScheme):])
+	}
+	return s, s.readADO(strings.TrimPrefix(dsn, "odbc:"))
+}
+
+func (s settings) config() (msdsn.Config, error) {
+	if err := s.settle(); err != nil {
+		return msdsn.Config{}, err
+	}
+	full := maps.Clone(s)
+	full.secure()
+	delete(full, msdsn.Certificate)
+	var escaped strings.Builder
+	for key, value := range full {
+		escaped.WriteString(key + `="` + strings.ReplaceAll(value, `"`, `""`) + `";`)
+	}
+	config, err := msdsn.Parse(escaped.String())
+	if path := s[msdsn.Certificate]; err == nil && path != "" && config.TLSConfig != nil {
+		config.TLSConfig.RootCAs, err = readAuthority(path)
+	}
+	config.Parameters = s
+	return config, err
+}
+
+func (s settings) readURL(rest string) error {
 	address := urlAddress.FindStringSubmatch(rest)
 	for i := 0; address == nil && i < len(rest); i++ {
 		if rest[i] != '@' {
@@ -69,23 +98,22 @@ func escapeURL(rest string) (string, bool) {
 		}
 		address = urlAddress.FindStringSubmatch(rest[i+1:])
 		user, password, _ := strings.Cut(rest[:i], ":")
-		u.User = url.UserPassword(unescape(url.PathUnescape, user), unescape(url.PathUnescape, password))
+		s[msdsn.UserID], s[msdsn.Password] = unescape(url.PathUnescape, user), unescape(url.PathUnescape, password)
 	}
 	if address == nil {
-		return "", false
+		return errDSNForm
 	}
-	u.Host = address[1] + address[3]
-	if instance := address[2] + address[4]; instance != "" {
-		u.Path = "/" + instance
-	}
-	query := url.Values{}
-	for pair := range strings.SplitSeq(address[5], "&") {
-		if key, value, ok := strings.Cut(pair, "="); ok {
-			query.Set(unescape(url.QueryUnescape, key), unescape(url.QueryUnescape, value))
+	s[msdsn.Server], s[instanceSetting] = address[1]+address[3], address[2]+address[4]
+	for pair := range strings.FieldsFuncSeq(address[5], func(r rune) bool { return r == '&' }) {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return errors.New("a part of it after & has no =; in a password there, write & as %26")
+		}
+		if err := s.put(unescape(url.QueryUnescape, key), unescape(url.QueryUnescape, value)); err != nil {
+			return err
 		}
 	}
-	u.RawQuery = query.Encode()
-	return u.String(), true
+	return nil
 }
 
 // unescape takes text that is not valid percent-encoding literally.
@@ -96,26 +124,27 @@ func unescape(decode func(string) (string, error), text string) string {
 	return text
 }
 
-func escapeADO(rest string) (string, bool) {
-	var out strings.Builder
-	rest = strings.TrimPrefix(rest, "odbc:")
-	for rest != "" {
+func (s settings) readADO(rest string) error {
+	for {
 		match := adoKey.FindStringSubmatch(rest)
 		if match == nil {
-			return "", false
+			return errDSNForm
 		}
-		key := strings.ToLower(strings.TrimSpace(match[1]))
+		key := strings.TrimSpace(match[1])
 		value, after, quoted := cutQuoted(rest[len(match[0]):])
 		if !quoted {
-			value, after = cutBare(rest[len(match[0]):], key == "password" || key == "pwd")
+			value, after = cutBare(rest[len(match[0]):], plain(key) == "password" || plain(key) == "pwd")
 		}
-		out.WriteString(key + `="` + strings.ReplaceAll(value, `"`, `""`) + `";`)
-		rest = strings.TrimLeft(after, "; \t\r\n")
+		if err := s.put(key, value); err != nil || ended(after) {
+			return err
+		}
+		rest = after
 	}
-	return out.String(), out.Len() > 0
 }
 
-// cutQuoted cuts off a whole value in "", ” or {}, inside which the closing mark is doubled.
+func ended(rest string) bool { return strings.Trim(rest, "; \t\r\n") == "" }
+
+// cutQuoted cuts off a whole value in double quotes, single quotes or braces, inside which the closing mark is doubled.
 func cutQuoted(text string) (value, rest string, ok bool) {
 	if text == "" || !strings.Contains(`"'{`, text[:1]) {
 		return "", "", false
@@ -136,7 +165,7 @@ func cutQuoted(text string) (value, rest string, ok bool) {
 // cutBare cuts at the first semicolon. In a password, only one that a setting follows counts.
 func cutBare(text string, password bool) (value, rest string) {
 	for i := range len(text) {
-		if text[i] == ';' && (!password || i == len(text)-1 || adoKey.MatchString(text[i+1:])) {
+		if text[i] == ';' && (!password || ended(text[i:]) || adoKey.MatchString(text[i+1:])) {
 			return strings.TrimSpace(text[:i]), text[i+1:]
 		}
 	}

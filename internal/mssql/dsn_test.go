@@ -53,13 +53,44 @@ func TestDomainUsersAndNamedInstancesAreWrittenAsOnWindows(t *testing.T) {
 	}
 }
 
+func TestStringsFromMicrosoftsToolsMeanWhatTheyDoThere(t *testing.T) {
+	for _, dsn := range []string{
+		"Server=sql1:1444;Username=svc;Password=x;Trusted_Connection=False;Database=orders",
+		"Server = TCP:sql1, 1444; User Id = svc; Password = x;; Initial Catalog = orders; ",
+		`Data Source=sql1,1444;Initial Catalog=orders;Persist Security Info=True;User ID=svc;Password=x;Pooling=False;MultipleActiveResultSets=False;` +
+			`Encrypt=Mandatory;Trust Server Certificate=False;Application Name="SQL Server Management Studio";Command Timeout=0;Authentication=Sql Password;Connect Timeout=30`,
+		"Driver={ODBC Driver 18 for SQL Server};Server=sql1\\MSSQLSERVER,1444;Database=orders;Uid=svc;Pwd=x;MARS_Connection=yes",
+		"Provider=MSOLEDBSQL;Data Source=sql1;Port=1444;Initial Catalog=orders;User ID=svc;Password=x;Integrated Security=false;;",
+		"jdbc:sqlserver://sql1:1444;databaseName=orders;user=svc;password=x;loginTimeout=30",
+		"sqlserver://sql1,1444?Initial+Catalog=orders&username=svc&pwd=x",
+	} {
+		config, err := mssql.ParseDSN(dsn)
+		require.NoError(t, err, dsn)
+		assert.Equal(t, []any{"sql1", "", uint64(1444), "orders", "svc", "x"},
+			[]any{config.Host, config.Instance, config.Port, config.Database, config.User, config.Password}, dsn)
+		assert.Zero(t, config.ConnTimeout, "a long statement is not cut short")
+	}
+	for server, host := range map[string]string{"(local)": "localhost", ".": "localhost", "::1": "::1", "[::1]:1433": "::1", "fe80::1,1433": "fe80::1"} {
+		config, err := mssql.ParseDSN("Database=orders;ApplicationIntent=readonly;Server=" + server)
+		require.NoError(t, err, server)
+		assert.Equal(t, []any{host, true}, []any{config.Host, config.ReadOnlyIntent})
+	}
+}
+
 func TestABadConnectionStringNamesTheFixAndNotThePassword(t *testing.T) {
 	for dsn, fix := range map[string]string{
 		"":                                    "write sqlserver://",
 		"sqlserver://apdex:hunter2":           "write sqlserver://",
 		"mssql://apdex:hunter2@sql1/orders":   "write sqlserver://",
 		"sqlserver://apdex:hunter2@sql1/shop": "add ?database=NAME",
-		"sqlserver://apdex:hunter2@sql1:99999?database=orders": "port",
+		"Server=sql1;Password=hunter2;Encript=true":                             `"Encript" is not known`,
+		"sqlserver://apdex:hunter2@sql1?databse=orders":                         `"databse" is not known`,
+		"Server=sql1;Password=hunter2;Authentication=Active Directory Password": "setting Authentication asks",
+		`Server=(localdb)\MSSQLLocalDB;Password=hunter2`:                        "setting Server",
+		`Server=np:sql1;Password=hunter2`:                                       "setting Server",
+		"Server=sql1;Password=hunter2;Trusted_Connection=maybe":                 "Trusted_Connection",
+		"Server=sql1;Password=hunter2;certificate=absent.crt":                   "absent.crt",
+		"sqlserver://apdex:hunter2@sql1:99999?database=orders":                  "port",
 	} {
 		_, err := mssql.ParseDSN(dsn)
 		require.ErrorContains(t, err, fix, dsn)

@@ -65,7 +65,11 @@ func untrusted(err error) bool {
 // Explain adds the usual fix to an error that has one.
 func Explain(err error) error {
 	if untrusted(err) {
-		return fmt.Errorf("%w; name the server's CA with certificate=FILE in the connection string, or set TrustServerCertificate=true", err)
+		return fmt.Errorf("%w; add to the connection string certificate=FILE, the certificate of the authority that signed the server's; "+
+			"or TrustServerCertificate=true, which still encrypts but does not check who answers", err)
+	}
+	if Number(err) == 0 && strings.Contains(err.Error(), "does not support encryption") {
+		return fmt.Errorf("%w; give the server a certificate, or add Encrypt=false to the connection string to send users' names in the clear", err)
 	}
 	if Number(err) == 0 && strings.Contains(err.Error(), "TLS Handshake failed") {
 		return fmt.Errorf("%w; if this lasts, install the server's updates for TLS 1.2; until then an old server may need "+

@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -10,12 +11,13 @@ import (
 // carriedOver are the settings of init's connection that the pipeline's must not lose.
 var carriedOver = []string{
 	msdsn.Encrypt, msdsn.TrustServerCertificate, msdsn.Certificate, msdsn.HostNameInCertificate, msdsn.TLSMin, msdsn.MultiSubnetFailover,
+	msdsn.ServerCertificate, msdsn.FailoverPartner, msdsn.FailOverPort, msdsn.ApplicationIntent, msdsn.ServerSpn,
 }
 
 // WindowsLogin reports whether the pipeline's login is a Windows account, which has no password of its own.
 func (p Project) WindowsLogin() bool { return strings.Contains(p.Login, `\`) }
 
-// DSN returns the connection string of the pipeline's login, with a placeholder for its password.
+// DSN returns the connection string of the pipeline's login, with a placeholder for a password that is not known.
 func (p Project) DSN() string {
 	server := p.Connection.Host
 	if p.Connection.Instance != "" {
@@ -32,13 +34,13 @@ func (p Project) DSN() string {
 	}
 	// With no user, Windows logs in as the account of the process.
 	if !p.Windows || !p.WindowsLogin() {
-		settings = append(settings, setting("User ID", p.Login), "Password=PASSWORD")
+		settings = append(settings, setting("User ID", p.Login), setting("Password", cmp.Or(p.Password, "PASSWORD")))
 	}
 	return strings.Join(settings, ";")
 }
 
 func setting(key, value string) string {
-	if strings.ContainsAny(value, `;"{`) {
+	if strings.ContainsAny(value, `;"'{`) || strings.TrimSpace(value) != value {
 		value = `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
 	}
 	return key + "=" + value

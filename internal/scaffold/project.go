@@ -8,6 +8,7 @@ import (
 
 	"github.com/microsoft/go-mssqldb/msdsn"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/dba"
 	"github.com/apdex-stream/apdex-stream/internal/discover"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
@@ -20,12 +21,18 @@ var domainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,62}$`)
 type Project struct {
 	Domain string
 	Base   *discover.Infobase
+	// Mirror is set for an ordinary table, and Created once ClickHouse has its copy.
+	Mirror  *mssql.Table
+	Created bool
 	// Template says that Base is made up.
 	Template bool
 	Kafka    bool
 	TimeZone string
-	// Login is the SQL Server login that the pipeline will use.
-	Login string
+	// Login is the SQL Server login that the pipeline will use. Its Password is empty when not known.
+	Login, Password string
+	// Secrets is the file that gets the login's connection string. Exported says that the environment has one too.
+	Secrets  string
+	Exported bool
 	// Connection is how init reached the server, and is zero for a template.
 	Connection msdsn.Config
 	// Dir is the folder that gets the files.
@@ -38,7 +45,7 @@ type Project struct {
 func CheckDomain(name string) error {
 	if !domainName.MatchString(name) || strings.HasSuffix(name, "_benthos_test") {
 		return fmt.Errorf("the domain %q names files and environment variables too: "+
-			"use up to 63 Latin letters, digits, - and _, starting with a letter, such as orders", name)
+			"use up to 63 Latin letters, digits, - and _, starting with a letter, such as orders, in --domain", name)
 	}
 	return nil
 }
@@ -63,12 +70,12 @@ func (p Project) Variable(suffix string) string {
 // Reference returns a variable as a pipeline file refers to it.
 func (p Project) Reference(suffix string) string { return "${" + p.Variable(suffix) + "}" }
 
-// Set returns the command that sets a variable.
-func (p Project) Set(suffix, value string) string {
+// Unset returns the command that removes a variable from the shell.
+func (p Project) Unset(suffix string) string {
 	if p.Windows {
-		return fmt.Sprintf("     $env:%s = '%s'", p.Variable(suffix), strings.ReplaceAll(value, "'", "''"))
+		return "Remove-Item Env:" + p.Variable(suffix)
 	}
-	return fmt.Sprintf("     export %s='%s'", p.Variable(suffix), strings.ReplaceAll(value, "'", `'\''`))
+	return "unset " + p.Variable(suffix)
 }
 
 // Native returns a path as the user's shell spells it.
@@ -111,7 +118,14 @@ func (p Project) Example(key string) string {
 }
 
 func (p Project) plan() dba.Plan {
-	plan := dba.Plan{Database: p.Base.Database, Login: p.Login}
+	plan := dba.Plan{Database: p.Base.Database, Domain: p.Domain, Login: p.Login}
+	// A password that a person chose could be guessed from its hash.
+	if madeByInit.MatchString(p.Password) {
+		plan.Password = p.Password
+	}
+	if p.Mirror != nil {
+		plan.Tables = []mssql.Name{{Schema: p.Mirror.Name.Schema, Table: change.WithoutTwin(p.Mirror.Name.Table)}}
+	}
 	for _, t := range p.Base.Tables() {
 		plan.Tables = append(plan.Tables, mssql.Name{Schema: t.Schema, Table: t.Name})
 	}

@@ -25,6 +25,13 @@ func (p Project) Files(schema []byte) ([]File, error) {
 	if p.Kafka {
 		rendered = append(rendered, [2]string{p.ConnectorPath(), "connector.json"})
 	}
+	if p.Mirror != nil {
+		ddl, err := p.MirrorDDL()
+		if err != nil {
+			return nil, err
+		}
+		rendered, files = [][2]string{{p.PipelinePath(), "mirror.yaml"}}, []File{{Path: p.MirrorPath(), Content: ddl}}
+	}
 	for _, r := range rendered {
 		text, err := p.render(r[1])
 		if err != nil {
@@ -32,7 +39,7 @@ func (p Project) Files(schema []byte) ([]File, error) {
 		}
 		files = append(files, File{Path: r[0], Content: text})
 	}
-	for _, name := range []string{dba.Enable, dba.RestoreJob, dba.Remove} {
+	for _, name := range dba.Scripts {
 		text, err := p.plan().Script(name)
 		if err != nil {
 			return nil, err
@@ -43,12 +50,18 @@ func (p Project) Files(schema []byte) ([]File, error) {
 	config, err := p.render("config.yaml")
 	return append(files,
 		File{Path: "config.yaml", Content: config, Shared: true},
+		File{Path: ".gitignore", Content: "/secrets.env\n/data/\n", Shared: true},
 		File{Path: "pipeline.schema.json", Content: string(schema), Shared: true},
 	), err
 }
 
 // Found describes what discovery found.
-func (p Project) Found() (string, error) { return p.render("found.txt") }
+func (p Project) Found() (string, error) {
+	if p.Mirror != nil {
+		return "", nil
+	}
+	return p.render("found.txt")
+}
 
 // Next tells the user what to do with the files.
 func (p Project) Next() (string, error) { return p.render("next.txt") }

@@ -98,21 +98,22 @@ func TestNothingIsOverwrittenOrHalfWritten(t *testing.T) {
 
 func TestTheNextStepsSuitTheShell(t *testing.T) {
 	p := project("trade-11")
-	p.Base.Database = "O'Neil"
+	p.Base.Database, p.Template, p.Exported = "O'Neil", false, true
 	var err error
 	p.Connection, err = mssql.ParseDSN(`Server=host\sql;Database=x;User ID=sa;Password=secret;Encrypt=true`)
 	require.NoError(t, err)
 	unix, err := p.Next()
 	require.NoError(t, err)
-	require.Contains(t, unix, `export TRADE_11_MSSQL_DSN='Server=host\sql;Database=O'\''Neil;encrypt=true;User ID=reader;Password=PASSWORD'`)
+	require.Contains(t, unix, `TRADE_11_MSSQL_DSN=Server=host\sql;Database="O'Neil";encrypt=true;User ID=reader;Password=PASSWORD`)
+	require.Contains(t, unix, "unset TRADE_11_MSSQL_DSN")
 	require.NotContains(t, unix, "CLICKHOUSE_DSN")
 
 	p.Windows = true
 	windows, err := p.Next()
 	require.NoError(t, err)
-	require.Contains(t, windows, `$env:TRADE_11_MSSQL_DSN = 'Server=host\sql;Database=O''Neil;encrypt=true;User ID=reader;Password=PASSWORD'`)
-	require.Contains(t, windows, `apdex-stream doctor pipelines\trade-11.yaml`)
-	require.Contains(t, windows, "$env:CLICKHOUSE_DSN")
+	require.Contains(t, windows, "Remove-Item Env:TRADE_11_MSSQL_DSN")
+	require.Contains(t, windows, `sql\trade-11\enable.sql`)
+	require.Contains(t, windows, "CLICKHOUSE_DSN=")
 
 	p.Login, p.Base.Database, p.Kafka = `NT SERVICE\apdex-stream`, "a;b", true
 	require.Equal(t, `Server=host\sql;Database="a;b";encrypt=true`, p.DSN())

@@ -18,6 +18,29 @@ type File struct {
 	Shared bool
 }
 
+// Write writes the project's files and its secrets, and returns a line about each file.
+func (p Project) Write(schema []byte) (string, error) {
+	files, err := p.Files(schema)
+	if err != nil {
+		return "", err
+	}
+	written, kept, err := Write(p.Dir, files)
+	if err == nil {
+		err = p.SaveSecrets()
+	}
+	var said strings.Builder
+	for _, path := range written {
+		if err != nil { // Scripts for a password that was not saved would block the next run.
+			err = errors.Join(err, os.Remove(path))
+		}
+		said.WriteString("Wrote " + path + "\n")
+	}
+	for _, path := range kept {
+		said.WriteString("Kept  " + path + "\n")
+	}
+	return said.String(), err
+}
+
 // Write creates the files that are missing under dir, and returns their paths and those of the files
 // kept. It replaces nothing: if one of the domain's own files exists and differs, it writes none.
 func Write(dir string, files []File) (written, kept []string, err error) {

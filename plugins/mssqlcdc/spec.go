@@ -62,8 +62,9 @@ restored from a backup, are refused until `+"`apdex-stream accept-restore`"+` is
 		Fields(
 			service.NewStringField(fieldDSN).Secret().
 				Description("A `sqlserver://` URL or an ADO connection string that names the database. The password needs no escaping. "+
-					"A user written `DOMAIN\\user` logs in by NTLM. Only the login is encrypted unless `encrypt=true` is given.").
-				Example("sqlserver://apdex:secret@sql1:1433?database=orders&encrypt=true").
+					"A user written `DOMAIN\\user` logs in by NTLM. All is encrypted, and off loopback the server's certificate is checked: "+
+					"`certificate=FILE` names its authority, and `TrustServerCertificate=true` skips the check.").
+				Example("sqlserver://apdex:secret@sql1:1433?database=orders&certificate=ca.pem").
 				Example(`Server=sql1\ERP;Database=orders;User ID=apdex;Password=secret`),
 			service.NewStringListField(fieldTables).
 				Description("The tables, as `schema.table`. When a name begins with an underscore, as 1C's do, and a twin with the suffix `X1` exists, "+

@@ -34,9 +34,87 @@ func filesIn(t *testing.T, dir string) map[string]string {
 	return files
 }
 
+// runScript runs one of the scripts that init wrote, as it is.
+func runScript(t *testing.T, source *standin.Source, dir, name string) {
+	script, err := os.ReadFile(filepath.Join(dir, "sql", name))
+	require.NoError(t, err)
+	source.Exec(strings.TrimPrefix(string(script), "\ufeff"))
+}
+
+func TestThreeInfobasesTakeNineSteps(t *testing.T) {
+	t.Parallel()
+	store := chtest.DSN(t)
+	env, secrets := harness.Env{Dir: t.TempDir()}, "# Ours.\r\nCLICKHOUSE_DSN="+store+"\r\n"
+	server := standin.NewStandIn(t, standin.WithoutCDC()).Control().Server
+	domains, sources, works := []string{"orders", "sales", "hr"}, map[string]*standin.Source{}, map[string]*workload.Workload{}
+	for i, domain := range domains {
+		source := server.CreateDatabase(domain).Source(t)
+		sources[domain], works[domain] = source, workload.New(source, workload.Options{Seed: uint64(i + 1), Operations: 5, NoCapture: true})
+		works[domain].History(50, time.Now().Add(-time.Hour), time.Now())
+		require.NoError(t, infobase.AddMetadata(t.Context(), source.SQL))
+		secrets += strings.ToUpper(domain) + "_MSSQL_DSN=" + source.DSN() + "\r\n"
+	}
+
+	harness.WriteFile(t, env.Dir, "secrets.env", secrets)
+	env.Output(t, "init", "--domain", "orders", "--time-zone", "Asia/Omsk")
+	env.Output(t, "init", "--domain", "sales")
+	env.Output(t, "init", "--domain", "hr", "-e", "secrets.env")
+	runScript(t, sources["orders"], env.Dir, "orders/enable.sql")
+	runScript(t, sources["sales"], env.Dir, "sales/enable.sql")
+	runScript(t, sources["hr"], env.Dir, "hr/enable.sql")
+	require.Contains(t, env.Output(t, "doctor"), "Problems: 0. Warnings: 0.")
+	process := env.Start(t, "streams", "pipelines")
+
+	db, files := chtest.Connect(t, store), filesIn(t, env.Dir)
+	admin, err := mssql.ParseDSN(sources["hr"].DSN())
+	require.NoError(t, err)
+	require.NotContains(t, files["secrets.env"], admin.Password)
+	for _, domain := range domains {
+		process.Eventually(func() error { return works[domain].Compare(t.Context(), db, domain) })
+		require.Contains(t, files["pipelines/"+domain+".yaml"], "time_zone: Asia/Omsk")
+	}
+}
+
+func TestInitsExampleOfMaskingWorksAsItStands(t *testing.T) {
+	t.Parallel()
+	env := harness.Env{Dir: t.TempDir()}
+	env.Output(t, "init", "--domain", "orders")
+	text := strings.NewReplacer("# - mutation: 'root.user", "- mutation: 'root.user", "# dead_letters_secret", "dead_letters_secret",
+		"# keep_history", "keep_history").Replace(filesIn(t, env.Dir)["pipelines/orders.yaml"])
+	harness.WriteFile(t, env.Dir, "pipelines/orders.yaml", text)
+	env.Vars = map[string]string{"ORDERS_MSSQL_DSN": "Server=.;Database=orders", "ORDERS_MASK_SECRET": "a long and random secret"}
+	env.Output(t, "lint", "pipelines")
+	require.Contains(t, env.Run(t, "test", "pipelines").Stdout, "FAILED", "the unit test expects the clear name")
+}
+
+func TestInitMirrorsAnOrdinaryTableOfEveryType(t *testing.T) {
+	t.Parallel()
+	source, store := standin.NewStandIn(t, standin.WithoutCDC()), chtest.DSN(t)
+	source.Exec(`CREATE TABLE dbo.orders (shop smallint NOT NULL, id uniqueidentifier NOT NULL, [Имя клиента] nvarchar(50) NULL, sign bit NOT NULL,
+			n tinyint, total numeric(15,2), fee money, ratio real, day date, at datetime2(7), old datetime, small smalldatetime, zoned datetimeoffset(3),
+			clock time(0), raw varbinary(8), version rowversion, twice AS n * 2, PRIMARY KEY (shop, id));
+		INSERT INTO dbo.orders (shop, id, sign) VALUES (1, NEWID(), 0);
+		INSERT INTO dbo.orders (shop, id, [Имя клиента], sign, n, total, fee, ratio, day, at, old, small, zoned, clock, raw)
+		VALUES (1, NEWID(), N'Иванов', 1, 200, 12.34, 0.0001, 0.1, '2026-03-02', '2026-03-02T11:00:00.1234567', '2026-03-02T11:00:00.123',
+			'2026-03-02T11:00:00', '2026-03-02T14:00:00+03:00', '11:00:00', 0x0102)`)
+	env := harness.Env{Dir: t.TempDir(), Vars: map[string]string{"CLICKHOUSE_DSN": store}}
+	require.Contains(t, env.Output(t, "init", "--table", "dbo.orders", "--dsn", source.DSN()), "--create")
+	require.Contains(t, filesIn(t, env.Dir)["clickhouse/orders.sql"], "ORDER BY (`shop`, `id`)")
+	runScript(t, source, env.Dir, "orders/enable.sql")
+	env.Output(t, "init", "--table", "dbo.orders", "--create")
+	env.Output(t, "doctor")
+
+	db, process := chtest.Connect(t, store), env.Start(t, "streams", "pipelines")
+	var row string
+	process.Eventually(func() error {
+		return db.QueryRow(t.Context(), "SELECT toString((`Имя клиента`, n, total, fee, day, at, zoned)) FROM orders WHERE sign").Scan(&row)
+	})
+	require.Equal(t, "('Иванов',200,12.34,0.0001,'2026-03-02','2026-03-02 11:00:00.1234567','2026-03-02 11:00:00.000')", row)
+	env.Output(t, "verify", "pipelines/orders.yaml")
+}
+
 func TestInitsStepsLeadToAPipelineWithLeastRightsThatOutlivesARestructuring(t *testing.T) {
 	t.Parallel()
-	const password = `p@ss#;'"Word1`
 	source, store := standin.NewStandIn(t, standin.WithoutCDC()), chtest.Limited(t, doctor.Grants("apdex", false)...)
 	work := workload.New(source, workload.Options{Seed: 6, Operations: 20, NoCapture: true})
 	work.History(300, time.Now().Add(-24*time.Hour), time.Now())
@@ -57,13 +135,9 @@ func TestInitsStepsLeadToAPipelineWithLeastRightsThatOutlivesARestructuring(t *t
 	require.Contains(t, early.Stdout, "have a sysadmin run sql/orders/enable.sql")
 	require.Equal(t, files, filesIn(t, env.Dir))
 
-	for _, name := range []string{"enable", "restore-job"} {
-		script := strings.TrimPrefix(files["sql/orders/"+name+".sql"], "\ufeff")
-		source.Exec(strings.Replace(script, "nvarchar(128) = N''", "nvarchar(128) = "+mssql.Literal(password), 1))
-	}
-	_, printed, _ := strings.Cut(said, "ORDERS_MSSQL_DSN='")
-	printed, _, _ = strings.Cut(printed, "PASSWORD'")
-	env.Vars["ORDERS_MSSQL_DSN"] = printed + password
+	runScript(t, source, env.Dir, "orders/enable.sql")
+	require.Contains(t, said, "unset ORDERS_MSSQL_DSN")
+	delete(env.Vars, "ORDERS_MSSQL_DSN")
 	var findings []struct{ Level, What string }
 	require.NoError(t, json.Unmarshal([]byte(env.Output(t, "doctor", "--format", "json")), &findings))
 	require.Greater(t, len(findings), 10)

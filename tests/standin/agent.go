@@ -10,7 +10,7 @@ type agentJob struct {
 type agentStep struct{ database, command string }
 
 // Pretend overrides what the server reports of itself or of every database, and changes nothing else.
-// The name is a SERVERPROPERTY, Updateability, or log_reuse_wait_desc.
+// The name is a SERVERPROPERTY, Updateability, Agent's startup_type, or one of a few columns of sys.databases.
 func (s *Server) Pretend(name string, reported any) {
 	s.locked(func() {
 		if s.pretended == nil {
@@ -41,9 +41,17 @@ func addJobProcedure(name, parameters string, run func(*session, *agentJob, argu
 }
 
 func init() {
-	addView("msdb.dbo.sysjobs", "name sysname, enabled tinyint", func(s *session) (rows [][]any, _ error) {
+	addView("msdb.dbo.sysjobs", "job_id uniqueidentifier, name sysname, enabled tinyint", func(s *session) (rows [][]any, _ error) {
 		for _, job := range s.server.jobs {
-			rows = append(rows, []any{job.name, job.enabled})
+			rows = append(rows, []any{jobID(job.name), job.name, job.enabled})
+		}
+		return rows, nil
+	})
+	addView("msdb.dbo.sysjobsteps", "job_id uniqueidentifier, step_id int, command nvarchar(max)", func(s *session) (rows [][]any, _ error) {
+		for _, job := range s.server.jobs {
+			for i, step := range job.steps {
+				rows = append(rows, []any{jobID(job.name), i + 1, step.command})
+			}
 		}
 		return rows, nil
 	})

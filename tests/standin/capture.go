@@ -51,6 +51,8 @@ type ddlEvent struct {
 type captureJob struct {
 	// lagging means that it runs but gets nowhere, and stopped that it does not run.
 	lagging, stopped bool
+	// broken means that it ends as soon as it starts. noCapture and noCleanup mean that a job is missing.
+	broken, noCapture, noCleanup bool
 	// scanning means that the scan which began at lastScan has not ended.
 	scanning bool
 	lastScan time.Time
@@ -191,6 +193,9 @@ func (db *Database) dropInstance(in instance) {
 	db.instances = slices.DeleteFunc(db.instances, func(other instance) bool { return other.id == in.id })
 	db.ddlHistory = slices.DeleteFunc(db.ddlHistory, func(e ddlEvent) bool { return e.changeTable == in.id })
 	db.dropTable(db.tableByID(in.id))
+	if len(db.instances) == 0 {
+		db.forgetJobs()
+	}
 }
 
 // maxLSN is how far capture has got, or zero before its first scan.

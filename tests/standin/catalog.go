@@ -53,6 +53,11 @@ func describe(of func(*table) any) func(*session, []value) any {
 		if t := s.db.tableByID(int(args[0].Int)); t != nil && s.sees(s.db, t.id, t.fullName()) {
 			return of(t)
 		}
+		for _, v := range views {
+			if v.id == int(args[0].Int) {
+				return of(&table{schema: v.name.schema, name: v.name.object})
+			}
+		}
 		return nil
 	}
 }

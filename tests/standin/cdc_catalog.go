@@ -143,13 +143,4 @@ func init() {
 			}
 			return rows, nil
 		})
-	addView("msdb.dbo.cdc_jobs", "database_id int, job_type nvarchar(20), maxtrans int, maxscans int, continuous bit, pollinginterval bigint, retention bigint, threshold bigint",
-		func(s *session) (rows [][]any, _ error) {
-			for _, db := range s.server.databases {
-				if len(db.instances) > 0 {
-					rows = append(rows, []any{db.id, "capture", 500, 10, true, db.job.polling, 0, 0}, []any{db.id, "cleanup", 0, 0, false, 0, db.job.retention, 5000})
-				}
-			}
-			return rows, nil
-		})
 }

@@ -43,6 +43,7 @@ func (db *Database) disableCDC() {
 		}
 	}
 	delete(db.schemas, "cdc")
+	db.forgetJobs()
 	db.cdc, db.instances, db.uncaptured, db.ddlHistory = false, nil, nil, nil
 }
 
@@ -63,6 +64,7 @@ func (s *session) sourceTable(args arguments) *table {
 
 func enableTable(s *session, args arguments) {
 	db, t := s.db, s.sourceTable(args)
+	s.lockTables()
 	if _, given := args["role_name"]; !given {
 		fail(201, "Procedure 'sp_cdc_enable_table' expects parameter '@role_name', which was not supplied.")
 	}
@@ -118,6 +120,7 @@ func captureKey(t *table, name string) (string, []column) {
 }
 
 func disableTable(s *session, args arguments) {
+	s.lockTables()
 	name, instances := args["capture_instance"].Str, s.db.instancesOf(s.sourceTable(args).id)
 	instances = slices.DeleteFunc(instances, func(in instance) bool { return fold(name) != "all" && fold(name) != fold(in.name) })
 	if len(instances) == 0 {
@@ -149,24 +152,22 @@ func addCDCProcedure(name, parameters string, run func(*session, arguments)) {
 func init() {
 	addProcedure("sys.sp_cdc_enable_db", "", func(s *session, _ arguments) error {
 		s.requireSysadmin()
+		if s.server.report("delayed_durability", 0) != 0 {
+			fail(22891, "Could not enable 'Change Data Capture' for database '%s', which has delayed durability set.", s.db.Name)
+		}
 		s.db.enableCDC()
 		return nil
 	})
-	addCDCProcedure("disable_db", "", func(s *session, _ arguments) { s.db.disableCDC() })
+	addCDCProcedure("disable_db", "", func(s *session, _ arguments) {
+		if s.db.logFull {
+			fail(9002, "The transaction log for database '%s' is full due to 'REPLICATION'.", s.db.Name)
+		}
+		s.db.disableCDC()
+	})
 	addCDCProcedure("enable_table", `source_schema, source_name, capture_instance, supports_net_changes, role_name,
 		index_name, captured_column_list, filegroup_name, allow_partition_switch`, enableTable)
 	addCDCProcedure("disable_table", "source_schema, source_name, capture_instance", disableTable)
 	addCDCProcedure("cleanup_change_table", "capture_instance, low_water_mark, threshold", func(s *session, args arguments) {
 		s.db.cleanUp(asLSN(args["low_water_mark"]), func(in instance) bool { return fold(in.name) == fold(args["capture_instance"].Str) })
-	})
-	addCDCProcedure("stop_job", "job_type", func(s *session, _ arguments) { s.db.setJobStopped(true) })
-	addCDCProcedure("start_job", "job_type", func(s *session, _ arguments) { s.db.setJobStopped(false) })
-	addCDCProcedure("change_job", "job_type, maxtrans, maxscans, continuous, pollinginterval, retention, threshold", func(s *session, args arguments) {
-		if v := args["retention"]; !v.IsNull() {
-			s.db.job.retention = v.Int
-		}
-		if v := args["pollinginterval"]; !v.IsNull() {
-			s.db.job.polling = v.Int
-		}
 	})
 }

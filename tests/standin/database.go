@@ -24,11 +24,11 @@ type Database struct {
 	created time.Time
 	state   string
 	// guid is this copy's own, fork changes with each restore, and group is set under Always On.
-	guid, fork, group uuid.UUID
-	previousFork      uuid.UUID
-	forkPoint         change.LSN
-	job               captureJob
-	blank             bool
+	guid, fork, group         uuid.UUID
+	previousFork              uuid.UUID
+	forkPoint                 change.LSN
+	job                       captureJob
+	blank, logFull, locksHeld bool
 	contents
 }
 
@@ -40,6 +40,7 @@ type contents struct {
 	principals    map[string]principal
 	members       map[membership]bool
 	grants        map[grant]bool
+	properties    map[string]string
 	allowSnapshot bool
 	rowVersion    uint64
 

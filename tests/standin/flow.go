@@ -87,7 +87,6 @@ func init() {
 	addSimple(leave[*ast.ContinueStatement])
 	addSimple(leave[*ast.ReturnStatement])
 	addSimple(ignore[*ast.PredicateSetStatement])
-	addSimple(ignore[*ast.SetCommandStatement])
 	addSimple(ignore[*ast.SetTextSizeStatement])
 	addSimple(func(s *session, n *ast.BeginEndBlockStatement) { s.run(n.StatementList.Statements...) })
 	addSimple(func(s *session, n *ast.IfStatement) {

@@ -166,6 +166,13 @@ func init() {
 		}
 		return when(len([]rune(a[0].Str)) <= 128, quoted)
 	})
+	addPure("PARSENAME", "sysname", func(a []value) any {
+		parts := nameParts(a[0].Str)
+		if at := len(parts) - int(a[1].Int); at >= 0 && at < len(parts) {
+			return parts[at]
+		}
+		return nil
+	})
 	addPure("SWITCHOFFSET", "datetimeoffset", func(a []value) any {
 		a[0].Offset = offsetOf(a[1])
 		return a[0]

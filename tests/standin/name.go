@@ -32,12 +32,13 @@ func texts(ids []*ast.Identifier) []string {
 var namePart = regexp.MustCompile(`(?:\[((?:[^\]]|\]\])*)\]|"([^"]*)"|([^.]*))(?:\.|$)`)
 
 // parseName reads a name given as text, as OBJECT_ID does.
-func parseName(name string) objectName {
-	var parts []string
+func parseName(name string) objectName { return nameFrom(nameParts(name)) }
+
+func nameParts(name string) (parts []string) {
 	for _, m := range namePart.FindAllStringSubmatch(name, -1) {
 		parts = append(parts, strings.ReplaceAll(m[1], "]]", "]")+m[2]+m[3])
 	}
-	return nameFrom(parts)
+	return parts
 }
 
 func nameFrom(parts []string) objectName {

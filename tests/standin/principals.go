@@ -137,7 +137,10 @@ func init() {
 		if hasPassword && s.server.logins[fold(n.Name.Value)] != nil {
 			fail(15025, "The server principal '%s' already exists.", n.Name.Value)
 		}
-		if l := s.server.addLogin(n.Name.Value); hasPassword {
+		switch l := s.server.addLogin(n.Name.Value); {
+		case hasPassword && source.Hashed:
+			l.hash = s.evaluate(source.Password).Str
+		case hasPassword:
 			// Here alone the parser leaves doubled quotes as they are.
 			l.password = strings.ReplaceAll(s.evaluate(source.Password).Str, "''", "'")
 		}

@@ -1,19 +1,33 @@
 package standin
 
 import (
+	"crypto/sha512"
 	"slices"
 	"strings"
+
+	"github.com/apdex-stream/apdex-stream/tests/standin/tds"
 )
 
 type login struct {
 	id             int
 	name, password string
-	sysadmin       bool
+	// hash stands in for the password of a login that was created with HASHED.
+	hash     string
+	sysadmin bool
 	// granted holds the server-wide permissions, such as VIEW SERVER STATE.
 	granted []string
 }
 
 func (l *login) windows() bool { return strings.Contains(l.name, `\`) }
+
+// admits reports whether a client knows the password. A hash is a version, a salt and a digest.
+func (l *login) admits(client tds.Login) bool {
+	if l.hash == "" {
+		return client.Proves(l.password)
+	}
+	digest := sha512.Sum512(append(slices.Clone(client.Secret), l.hash[2:6]...))
+	return l.hash[:2] == "\x02\x00" && l.hash[6:] == string(digest[:])
+}
 
 // principal is a database's user or role.
 type principal struct {

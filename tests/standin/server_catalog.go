@@ -32,6 +32,7 @@ func databaseRow(db *Database) []any {
 	return []any{
 		db.Name, db.id, db.created, map[string]int{"RESTORING": 1, "OFFLINE": 6}[db.state], db.state, db.cdc, db.Server.report("log_reuse_wait_desc", wait), "FULL",
 		db.allowSnapshot, false, false, collationName, db.family, when(db.group != uuid.Nil, db.group), when(db.group != uuid.Nil, db.guid),
+		db.Server.report("is_published", false), db.Server.report("delayed_durability", 0), db.Server.report("is_accelerated_database_recovery_on", false),
 	}
 }
 
@@ -60,13 +61,14 @@ func init() {
 	addDatabaseView("sys.databases", `name sysname, database_id int, create_date datetime, state tinyint, state_desc nvarchar(60),
 		is_cdc_enabled bit, log_reuse_wait_desc nvarchar(60), recovery_model_desc nvarchar(60), snapshot_isolation_state tinyint,
 		is_read_committed_snapshot_on bit, is_read_only bit, collation_name sysname, service_broker_guid uniqueidentifier,
-		group_database_id uniqueidentifier, replica_id uniqueidentifier`, databaseRow)
+		group_database_id uniqueidentifier, replica_id uniqueidentifier, is_published bit, delayed_durability int,
+		is_accelerated_database_recovery_on bit`, databaseRow)
 	addDatabaseView("sys.database_recovery_status", `database_id int, database_guid uniqueidentifier, family_guid uniqueidentifier,
 		recovery_fork_guid uniqueidentifier, first_recovery_fork_guid uniqueidentifier, fork_point_lsn numeric(25,0)`, recoveryRow)
 	addView("sys.dm_db_log_space_usage", "database_id int, total_log_size_in_bytes bigint, used_log_space_in_bytes bigint, used_log_space_in_percent real", logSpace)
-	addView("sys.database_files", "file_id int, type tinyint, type_desc nvarchar(60), name sysname, size int, max_size int", func(s *session) ([][]any, error) {
+	addView("sys.database_files", "file_id int, type tinyint, type_desc nvarchar(60), name sysname, size int, max_size int, growth int", func(s *session) ([][]any, error) {
 		total, _ := s.db.logSpace()
-		return [][]any{{1, 0, "ROWS", s.db.Name, 1024, -1}, {2, 1, "LOG", s.db.Name + "_log", total / pageSize, -1}}, nil
+		return [][]any{{1, 0, "ROWS", s.db.Name, 1024, -1, 128}, {2, 1, "LOG", s.db.Name + "_log", total / pageSize, -1, 128}}, nil
 	})
 	addProperty("FILEPROPERTY", "int", func(s *session, a []value) any {
 		_, used := s.db.logSpace()
@@ -79,15 +81,22 @@ func init() {
 			}
 			return rows, nil
 		})
-	addView("sys.dm_server_services", "servicename nvarchar(256), status int, status_desc nvarchar(256), startup_type_desc nvarchar(256), filename nvarchar(256)",
+	addView("sys.dm_server_services", "servicename nvarchar(256), status int, status_desc nvarchar(256), startup_type int, filename nvarchar(256), is_clustered nvarchar(1)",
 		func(s *session) ([][]any, error) {
 			s.requireServerState()
-			agent := []any{"SQL Server Agent (MSSQLSERVER)", 4, "Running", "Automatic", "SQLAGENT.EXE"}
+			agent := []any{"SQL Server Agent (MSSQLSERVER)", 4, "Running", s.server.report("startup_type", 2), "SQLAGENT.EXE", "N"}
 			if s.server.agentStopped {
 				agent[1], agent[2] = 1, "Stopped"
 			}
-			return [][]any{{"SQL Server (MSSQLSERVER)", 4, "Running", "Automatic", "sqlservr.exe"}, agent}, nil
+			return [][]any{{"SQL Server (MSSQLSERVER)", 4, "Running", 2, "sqlservr.exe", "N"}, agent}, nil
 		})
+	addView("sys.dm_exec_sessions", "session_id smallint, program_name nvarchar(128)", func(s *session) ([][]any, error) {
+		rows := [][]any{{sessionID, s.client.Application}}
+		if !s.server.agentStopped && s.allowedOnServer("VIEW SERVER STATE") {
+			rows = append(rows, []any{sessionID + 1, "SQLAgent - Generic Refresher"})
+		}
+		return rows, nil
+	})
 
 	addProperty("@@SERVERNAME", "sysname", func(s *session, _ []value) any { return s.server.name })
 	addProperty("@@VERSION", "nvarchar(300)", func(*session, []value) any { return "A stand-in for Microsoft SQL Server " + productVersion })

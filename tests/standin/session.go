@@ -35,6 +35,8 @@ type session struct {
 	tx        *transaction
 	isolation int
 	rowCount  int
+	// timesOut and yields say that the session has set LOCK_TIMEOUT and DEADLOCK_PRIORITY.
+	timesOut, yields bool
 	// caught is the error of the running CATCH block, and trying counts the open TRY blocks.
 	caught *sqlval.Error
 	trying int
@@ -124,7 +126,7 @@ func attempt(run func()) (err error) {
 
 func (s *session) logIn() {
 	s.login = s.server.logins[fold(s.client.User)]
-	if s.login == nil || s.login.windows() != s.client.Windows || !s.client.Proves(s.login.password) {
+	if s.login == nil || s.login.windows() != s.client.Windows || !s.login.admits(s.client) {
 		fail(18456, "Login failed for user '%s'.", s.client.User)
 	}
 	name := s.client.Database

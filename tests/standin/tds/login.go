@@ -29,6 +29,8 @@ type Login struct {
 	// User is DOMAIN\name for a Windows login.
 	User, Database, Application string
 	Windows, ReadOnlyIntent     bool
+	// Secret is the password of a SQL login, in UTF-16.
+	Secret []byte
 	// Proves reports whether the client has shown that it knows password.
 	Proves func(password string) bool
 }
@@ -155,6 +157,7 @@ func (c *Conn) parseLogin(body []byte) (Login, error) {
 		Application:    sqlval.DecodeUTF16(field(48, 2)),
 		Database:       sqlval.DecodeUTF16(field(68, 2)),
 		ReadOnlyIntent: body[26]&0x20 != 0,
+		Secret:         secret,
 		Proves:         func(password string) bool { return password == sqlval.DecodeUTF16(secret) },
 	}
 	if len(field(78, 1)) > 0 {
