@@ -148,6 +148,7 @@ services:
       PAYMENTS_DB_NAME: ${PAYMENTS_DB_NAME:?set the infobase's database}
       PAYMENTS_DB_USER: ${PAYMENTS_DB_USER:?set the login that reads it}
       PAYMENTS_DB_PASSWORD: ${PAYMENTS_DB_PASSWORD:?set that login's password}
+      PAYMENTS_DB_TRUST_CERTIFICATE: ${PAYMENTS_DB_TRUST_CERTIFICATE:?false if Java trusts the authority of the certificate of SQL Server, true to encrypt with no check}
     ports: ['127.0.0.1:8083:8083']
     depends_on: [kafka-1, kafka-2, kafka-3]
 
