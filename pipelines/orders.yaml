@@ -29,10 +29,9 @@ pipeline:
           table: _Reference105
           name: _Fld2001
           target: _Fld2004
-        # ClickHouse mirrors 1C, which deletes measurements after 100 days. To keep them longer:
-        # keep_history:
-        #   older_than: 30d # deletes of rows this old are 1C's clean-up, and are not applied
-        #   retention: 1095d # ClickHouse removes them at this age
+        # Measurements stay for ever, also after 1C's clean-up deletes them. To limit that, or to mirror 1C:
+        # keep_history: {retention: 3y}
+        # keep_history: false
 
 output:
   clickhouse_collapse:

@@ -15,6 +15,8 @@ func commands() []*cli.Command {
 		acceptRestoreCommand(),
 		deadLettersCommand(),
 		importCommand(),
+		maskCommand(),
+		expireCommand(),
 		retireCommand(),
 		mendCommand(),
 		acceptLossCommand(),

@@ -33,7 +33,7 @@ func deadLettersCommand() *cli.Command {
 				&cli.StringFlag{Name: "domain", Usage: "show only the letters of `DOMAIN`"},
 				&cli.UintFlag{Name: "limit", Usage: "show at most `N`; 0 is all", DefaultText: "50 as text, all as JSON"},
 				&cli.StringFlag{Name: "format", Value: "text", Usage: "text or json"},
-				&cli.BoolFlag{Name: "raw", Usage: "add each event as it arrived, which is not masked"},
+				&cli.BoolFlag{Name: "raw", Usage: "add each event as it arrived, unless it is sealed"},
 			),
 			Action: listDeadLetters,
 		}, {
@@ -114,10 +114,12 @@ func listDeadLetters(c *cli.Context) error {
 
 func writeLetter(w io.Writer, l deadletter.Letter, raw bool) error {
 	lines := []string{strings.TrimSpace(strings.Join([]string{l.ID, l.FailedAt.UTC().Format(time.RFC3339), l.Pipeline, l.Origin}, "  ")), l.Reason}
-	if l.Replayable(time.Now()) != nil {
+	if !l.Replayable {
 		lines[0] += "  (too old to replay)"
 	}
-	if raw {
+	if raw && l.Sealed() {
+		lines = append(lines, "(the event is sealed, since the pipeline masks some of it)")
+	} else if raw {
 		lines = append(lines, l.Raw)
 	}
 	for i, line := range lines {
@@ -136,13 +138,15 @@ func writeLetterJSON(w io.Writer, separator string, l deadletter.Letter, raw boo
 		Origin      string    `json:"origin"`
 		FailedAt    time.Time `json:"failed_at"`
 		Replayable  bool      `json:"replayable"`
+		Sealed      bool      `json:"sealed"`
 		Reason      string    `json:"reason"`
 		Raw         string    `json:"raw,omitempty"`
 		RawBase64   string    `json:"raw_base64,omitempty"`
 	}{
 		ID: l.ID, Pipeline: l.Pipeline, Domain: l.Domain, SourceTable: l.SourceTable, Origin: l.Origin,
-		FailedAt: l.FailedAt.UTC(), Replayable: l.Replayable(time.Now()) == nil, Reason: l.Reason,
+		FailedAt: l.FailedAt.UTC(), Replayable: l.Replayable, Sealed: l.Sealed(), Reason: l.Reason,
 	}
+	raw = raw && !l.Sealed()
 	if raw && utf8.ValidString(l.Raw) {
 		letter.Raw = l.Raw
 	} else if raw {
@@ -164,7 +168,7 @@ func replayDeadLetters(c *cli.Context) error {
 			problems = append(problems, fmt.Errorf("those that failed are kept; the first reason: %s", verify.Printable(result.Reason)))
 		}
 		if result.TooOld > 0 {
-			problems = append(problems, fmt.Errorf("a letter older than the log of changes could bring back a deleted row: "+
+			problems = append(problems, fmt.Errorf("a letter that was 14 days old when the store was upgraded could bring back a deleted row: "+
 				"run `apdex-stream verify %[1]s --repair` instead, and then `apdex-stream dead-letters discard %[1]s`", p.File.Path))
 		}
 		return errors.Join(problems...)

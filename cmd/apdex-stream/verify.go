@@ -21,7 +21,8 @@ func verifyCommand() *cli.Command {
 		Usage:     "Compare ClickHouse with the source, row by row",
 		ArgsUsage: "PIPELINE",
 		Description: "Lists missing, extra, changed and doubled rows. Exits with 0 when the two are equal, 1 when they differ, and 2 when it\n" +
-			"could not tell. It is safe beside the running pipeline. A Kafka domain with no source address is compared with its log.",
+			"could not tell. It is safe beside the running pipeline. A Kafka domain with no source address is only checked\n" +
+			"against its own log, which proves nothing about the source.",
 		Flags: checkFlags(
 			&cli.BoolFlag{Name: "repair", Usage: "mend what differs"},
 			&cli.DurationFlag{Name: "wait", Usage: "give capture and the pipeline this long to catch up", DefaultText: "verify.wait, 10m"},
@@ -106,10 +107,10 @@ func nextStep(p *upkeep.Pipeline, o verify.Options, result verify.Report) (advic
 	if result.Against == "log" {
 		advice += "The log cannot show a change that never arrived. To compare with SQL Server, add --source DSN.\n"
 	}
-	if result.Outcome() == verify.Different && !o.Repair && result.Found().Total() > 0 {
+	if result.Outcome() == verify.Different && !o.Repair && result.Found().Total() > result.Found()[verify.Merged] {
 		advice += "To mend it, add --repair.\n"
 	}
-	if t := result.Tables[0]; o.Rebuild && !o.DropHistory && result.Against == "source" && p.KeepAge() > 0 && t.Stored > 0 {
+	if t := result.Tables[0]; o.Rebuild && !o.DropHistory && result.Against == verify.AgainstTheSource && t.Kept > 0 {
 		advice += fmt.Sprintf("keep_history protects the rows recorded before %s. If the mistake gave such rows wrong keys, run this again with --from and --drop-history.\n",
 			time.Now().Add(-p.KeepAge()).In(p.Zone).Format(time.DateOnly))
 	}

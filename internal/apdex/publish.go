@@ -27,9 +27,24 @@ type published struct {
 	RetentionSeconds int64    `ch:"retention_seconds"`
 }
 
-// Publish stores a domain's settings if they have changed, and removes measurements older than its
-// retention. It is safe to repeat.
-func Publish(ctx context.Context, db *clickhouse.DB, s Settings) error {
+// Publish stores a domain's settings, and removes measurements older than the retention in force.
+// A shorter retention waits. It is safe to repeat.
+func Publish(ctx context.Context, db *clickhouse.DB, s Settings) (Expiry, error) {
+	expiry, err := PlanExpiry(ctx, db, s)
+	if err != nil {
+		return expiry, err
+	}
+	if expiry.Waits {
+		s.Retention = expiry.InForce
+	}
+	if err := store(ctx, db, s); err != nil {
+		return expiry, err
+	}
+	return expiry, expire(ctx, db, s, "expire")
+}
+
+// store adds a row to domain_settings if the settings have changed.
+func store(ctx context.Context, db *clickhouse.DB, s Settings) error {
 	row, err := s.row()
 	if err != nil {
 		return err
@@ -41,11 +56,6 @@ func Publish(ctx context.Context, db *clickhouse.DB, s Settings) error {
 	if len(stored) == 0 || !reflect.DeepEqual(stored[0], row) {
 		if err := exec(ctx, db, "publish", row); err != nil {
 			return fmt.Errorf("store the settings of %s: %w", s.Domain, err)
-		}
-	}
-	if s.Retention > 0 {
-		if err := expire(ctx, db, s.Domain, time.Now().Add(-s.Retention)); err != nil {
-			return fmt.Errorf("remove old measurements of %s: %w", s.Domain, err)
 		}
 	}
 	return nil
@@ -93,22 +103,6 @@ func offsets(zone *time.Location) (since []uint32, seconds []int32) {
 		t = end
 	}
 	return since, seconds
-}
-
-// expire removes whole days, and only when there is one to remove: a delete rewrites parts. A row
-// and its cancel share recorded_at, so they go together.
-func expire(ctx context.Context, db *clickhouse.DB, domain string, before time.Time) error {
-	values := struct {
-		Domain string
-		Before time.Time
-	}{domain, before.Truncate(24 * time.Hour)}
-	found, err := all[struct {
-		Count uint64 `ch:"count()"`
-	}](ctx, db, "expired", values)
-	if err != nil || found[0].Count == 0 {
-		return err
-	}
-	return exec(ctx, db, "expire", values)
 }
 
 // Retire takes a domain off the page and out of the metrics until it is published again. Its

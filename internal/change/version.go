@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"strings"
 )
 
 // Version orders the changes of one key. It is compared as text, and is stored: its format is
@@ -67,3 +68,11 @@ func (v Version) Commit() (uint16, LSN, error) {
 
 // FromSnapshot reports whether v is that of a row that was read from the table, not from its log.
 func (v Version) FromSnapshot() bool { return len(v) > 24 && v[24] == 's' }
+
+// FromPostgreSQL reports whether v is that of a change with no place in its transaction, as PostgreSQL's are.
+func (v Version) FromPostgreSQL() bool {
+	return len(v) == 62 && strings.Trim(string(v[25:61]), "0") == ""
+}
+
+// Compare orders two versions.
+func (v Version) Compare(other Version) int { return strings.Compare(string(v), string(other)) }

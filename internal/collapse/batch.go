@@ -35,8 +35,13 @@ type Batch struct {
 	fields  rawjson.Fields
 	values  []rawjson.Value
 	omitted []byte
-	// last is the block of the latest row.
-	last *block
+	// order lists the rows as they were added, until Detach.
+	order []added
+}
+
+type added struct {
+	block   *block
+	version change.Version
 }
 
 // block holds the rows that leave the same columns to their DEFAULT, which only the server can compute.
@@ -68,12 +73,12 @@ func (t *Table) NewBatch() *Batch {
 }
 
 // Expect says about how many rows will be added, before the first is.
-func (b *Batch) Expect(rows int) { b.expected = rows }
+func (b *Batch) Expect(rows int) { b.expected, b.order = rows, make([]added, 0, rows) }
 
 // Detach drops the batch's references into the last row's JSON, which would keep its whole buffer.
 func (b *Batch) Detach() {
 	clear(b.values)
-	b.fields = rawjson.Fields{}
+	b.fields, b.order = rawjson.Fields{}, nil
 }
 
 // Bytes is about how much memory the batch holds.
@@ -84,6 +89,15 @@ func (b *Batch) Bytes() (n int) {
 		}
 	}
 	return n
+}
+
+// Oldest returns a version that no row is below. The batch must have rows.
+func (b *Batch) Oldest() change.Version { return oldest(runsOf(b)) }
+
+// Computes reports whether some row leaves a column to a DEFAULT that calls a function, as now() is.
+func (b *Batch) Computes(name string) bool {
+	i := b.table.byName[name]
+	return strings.Contains(b.table.columns[i].Default, "(") && slices.ContainsFunc(b.blocks, func(k *block) bool { return k.omitted[i] != 0 })
 }
 
 // Len returns the number of rows added.
@@ -130,21 +144,22 @@ func (b *Batch) Add(row Row) error {
 	}
 	columnar.AppendInt(k.sign, int64(row.Sign))
 	k.inserts, k.snapshots = append(k.inserts, insert), append(k.snapshots, row.Version.FromSnapshot())
-	b.last = k
+	b.order = append(b.order, added{k, row.Version})
 	b.rows++
 	return nil
 }
 
-// RemoveLast takes back the row that was added last. It cannot be called twice in a row.
+// RemoveLast takes back the row that was added last.
 func (b *Batch) RemoveLast() {
-	k, rows := b.last, len(b.last.inserts)-1
+	k := b.order[b.rows-1].block
+	rows := len(k.inserts) - 1
 	k.inserts, k.snapshots = k.inserts[:rows], k.snapshots[:rows]
 	k.undo(len(k.columns) - 1)
 	for _, c := range []columnar.Column{k.sign, k.version, k.time} {
 		c.Truncate(rows)
 	}
-	b.last = nil
 	b.rows--
+	b.order = b.order[:b.rows]
 }
 
 // read finds each column's value, and the columns that are left to their DEFAULT.

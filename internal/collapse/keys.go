@@ -16,8 +16,8 @@ import (
 
 const keysPerPage = 20_000
 
-// scanning lets a query over a whole table spill to disk, and has it print keys as Add reads them.
-var scanning = clickhouse.Settings{
+// printing has a query print values as Add reads them, and spill to disk if it is over a whole table.
+var printing = clickhouse.Settings{
 	"max_bytes_before_external_group_by": 256 << 20, "max_bytes_before_external_sort": 256 << 20,
 	"max_block_size": keysPerPage, "max_threads": 2, "send_timeout": 3600, "http_send_timeout": 3600,
 	"date_time_output_format": "iso", "output_format_json_quote_denormals": 1,
@@ -36,7 +36,7 @@ func (t *Table) eachKey(ctx context.Context, q keyQuery, visit func(*Batch) erro
 	// Closing the rows would read them to their end.
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
-	rows, err := t.db.Query(t.with(reading, scanning, ch.WithExternalTable(q.tables...)), query)
+	rows, err := t.db.Query(t.with(reading, printing, ch.WithExternalTable(q.tables...)), query)
 	if err != nil {
 		return fmt.Errorf("list keys of %s: %w", t.Name, err)
 	}

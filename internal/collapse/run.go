@@ -98,6 +98,10 @@ func (r *run) field(name string, typ columnar.Type, of func(*block) columnar.Col
 	return field
 }
 
+func (r *run) versions() columnar.Field {
+	return r.field("_version", versionType, func(k *block) columnar.Column { return k.version })
+}
+
 // fields returns the wanted columns under plain names, and their names in the table.
 func (r *run) fields(t *Table, wanted func(column) bool) (fields []columnar.Field, names []string) {
 	for i, c := range t.columns {

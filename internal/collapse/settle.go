@@ -36,7 +36,7 @@ func (t *Table) Fill(ctx context.Context, into string, batches ...*Batch) error 
 		fields, names := r.fields(t, anyColumn)
 		rows, err := columnar.External("_rows", r.rows, append(fields,
 			r.field("_sign", signType, func(k *block) columnar.Column { return k.sign }),
-			r.field("_version", versionType, func(k *block) columnar.Column { return k.version }),
+			r.versions(),
 			r.field("_source_time", timeType, func(k *block) columnar.Column { return k.time })))
 		if err != nil {
 			return err

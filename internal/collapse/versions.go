@@ -66,8 +66,7 @@ func (t *Table) keepVersions(ctx context.Context, runs []*run) error {
 			continue
 		}
 		fields, names := r.fields(t, keyColumn)
-		rows, err := columnar.External("_rows", r.rows, append(fields,
-			r.field("_version", versionType, func(k *block) columnar.Column { return k.version }), columnar.Flags("_keep", keep)))
+		rows, err := columnar.External("_rows", r.rows, append(fields, r.versions(), columnar.Flags("_keep", keep)))
 		if err != nil {
 			return err
 		}

@@ -2,11 +2,11 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"hash"
 	"maps"
@@ -17,36 +17,26 @@ import (
 	ch "github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
 
 // Letter is an event that could not be stored.
 type Letter struct {
 	Pipeline string `ch:"pipeline"`
-	// ID is IDOf(Raw). Put sets it.
+	// ID is the same for every delivery of an event. Seal.Close sets it.
 	ID          string `ch:"id"`
 	Domain      string `ch:"domain"`
 	SourceTable string `ch:"source_table"`
 	// Origin is where the event was read: a topic and offset, a position in the log, or a file.
 	Origin string `ch:"origin"`
 	Reason string `ch:"reason"`
-	// Raw is the event as the input gave it, before any masking.
+	// Raw is the event as the input gave it, or that sealed.
 	Raw string `ch:"raw"`
-	// FailedAt is the first failure. Put sets it.
+	// FailedAt is the first failure. Put sets it if it is zero.
 	FailedAt time.Time `ch:"failed_at"`
-}
-
-// ErrTooOld is the error of a letter that can no longer be replayed.
-var ErrTooOld = errors.New("the dead letter is older than the log of changes")
-
-// Replayable refuses a letter so old that the log may have forgotten a later delete of its row,
-// which a replay would bring back.
-func (l Letter) Replayable(now time.Time) error {
-	if now.Sub(l.FailedAt) < collapse.LogRetention {
-		return nil
-	}
-	return fmt.Errorf("%w, so replaying it could bring back a deleted row; run `apdex-stream verify --repair` instead", ErrTooOld)
+	// Replayable is false for a letter that had outlived the log before versions were kept for good. A
+	// later delete of its row may have been forgotten, and a replay would bring the row back. List sets it.
+	Replayable bool `ch:"replayable"`
 }
 
 // IDOf identifies an event. It leaves out the envelope's own time, which is that of the delivery.
@@ -106,7 +96,7 @@ func put(ctx context.Context, db *clickhouse.DB, letters []Letter) (added int, e
 	// Both rows of an update may fail. The later is the after image.
 	fresh := map[string]Letter{}
 	for _, l := range letters {
-		l.ID, l.FailedAt = IDOf([]byte(l.Raw)), time.Now()
+		l.ID, l.FailedAt = cmp.Or(l.ID, IDOf([]byte(l.Raw))), cmp.Or(l.FailedAt, time.Now())
 		fresh[l.ID] = l
 	}
 	var known []Letter

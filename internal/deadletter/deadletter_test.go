@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/schema"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
@@ -58,10 +57,39 @@ func TestALetterKeepsItsAgeAndTakesTheNewestReason(t *testing.T) {
 	}
 }
 
-func TestALetterOlderThanTheLogIsNotReplayed(t *testing.T) {
-	letter := Letter{FailedAt: time.Now()}
-	require.NoError(t, letter.Replayable(letter.FailedAt.Add(collapse.LogRetention-time.Second)))
-	err := letter.Replayable(letter.FailedAt.Add(collapse.LogRetention))
-	require.ErrorIs(t, err, ErrTooOld)
-	require.ErrorContains(t, err, "verify")
+func TestOnlyALetterThatHadOutlivedTheLogAtTheUpgradeIsTooOld(t *testing.T) {
+	db := chtest.Open(t)
+	require.NoError(t, schema.Migrate(t.Context(), db, schema.Core))
+	require.NoError(t, db.Exec(t.Context(), "ALTER TABLE schema_migrations UPDATE applied_at = now() - INTERVAL 100 DAY WHERE 1 SETTINGS mutations_sync = 1"))
+	_, err := Put(t.Context(), db, []Letter{{Raw: "a", FailedAt: time.Now().AddDate(0, 0, -115)}, {Raw: "b", FailedAt: time.Now().AddDate(0, 0, -113)}})
+	require.NoError(t, err)
+	letters, err := List(t.Context(), db, Filter{})
+	require.NoError(t, err)
+	require.Equal(t, []bool{false, true}, []bool{letters[0].Replayable, letters[1].Replayable})
+}
+
+func TestASealedLetterShowsNoMaskedValueAndOpensOnlyWithItsSecret(t *testing.T) {
+	const name = "Иванова Анна Петровна (бухгалтерия, второй этаж)"
+	event := `{"after":{"_Fld1":"` + name + `","_Fld2":"abc"},"source":{"table":"_InfoRg1"},"op":"c"}`
+	seal := Seal{Secret: "one", Columns: []string{"_fld1"}}
+	for reason, want := range map[string]string{
+		`_Fld2: "abc" is not a number`:                  `_Fld2: "abc" is not a number`,
+		`expected number, got string ("` + name + `")`:  `expected number, got string ((masked))`,
+		`column user: "Иванова Анна Пет... is too long`: `column user: (masked)`,
+		`no such person: ` + name:                       `no such person: (masked)`,
+	} {
+		require.Equal(t, want, seal.Close(Letter{Raw: event, Reason: reason}).Reason)
+	}
+	require.Equal(t, "bad (masked) here", seal.Close(Letter{Raw: event[:40], Reason: `bad "Иванова" here`}).Reason)
+	require.Equal(t, `_InfoRg1: (masked) is wrong`, Seal{Secret: "one"}.Scrub(`_InfoRg1: "abc" is wrong`, []byte(event)))
+
+	letter := seal.Close(Letter{Raw: event})
+	require.NotContains(t, letter.Raw, "Иванова")
+	require.Equal(t, letter.ID, seal.Close(Letter{Raw: event}).ID)
+	require.NotEqual(t, IDOf([]byte(event)), letter.ID)
+	opened, err := Seal{Secret: "two", Former: "one"}.Open(letter)
+	require.NoError(t, err)
+	require.Equal(t, event, string(opened))
+	_, err = Seal{Secret: "two"}.Open(letter)
+	require.ErrorContains(t, err, "another secret")
 }

@@ -1,4 +1,6 @@
-SELECT pipeline, id, domain, source_table, origin, reason, raw, failed_at
+SELECT pipeline, id, domain, source_table, origin, reason, raw, failed_at,
+    -- Versions have been kept since the first core migration after the sixth.
+    toBool(failed_at > (SELECT ifNull(minOrNull(applied_at), now()) FROM schema_migrations WHERE migrations = 'core' AND version > 6) - INTERVAL 14 DAY) AS replayable
 FROM dead_letters FINAL
 WHERE ($1 = '' OR pipeline = $1)
   AND ($2 = '' OR domain = $2)

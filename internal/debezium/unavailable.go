@@ -4,40 +4,79 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
 
-const placeholder = "__debezium_unavailable_value"
+// Placeholder is what Debezium sends in place of a large value that it did not get.
+const Placeholder = "__debezium_unavailable_value"
 
-// placeholders are the JSON strings that stand for it in text and in binary columns.
-var placeholders = [][]byte{
-	rawjson.AppendString(nil, placeholder),
-	rawjson.AppendString(nil, base64.StdEncoding.EncodeToString([]byte(placeholder))),
-	rawjson.AppendString(nil, hex.EncodeToString([]byte(placeholder))),
+// spellings are the placeholder as text, in each binary mode, as the UUID that is made from its name,
+// and as the bytes that fill an array of integers.
+var spellings = []string{
+	Placeholder,
+	base64.StdEncoding.EncodeToString([]byte(Placeholder)),
+	hex.EncodeToString([]byte(Placeholder)),
+	"b68a35a7-17ad-35b3-af2a-ae46edb4545a",
+	strings.ReplaceAll(strings.Trim(fmt.Sprint([]byte(Placeholder)), "[]"), " ", ","),
 }
 
-// Unavailable reports whether a value is Debezium's placeholder for a large value it did not get.
+// placeholders are the values that stand for it: alone, in an array, and in a map or its text.
+var placeholders = func() map[string]bool {
+	pair := fmt.Sprintf(`{"%s":"%[1]s"}`, Placeholder)
+	all := map[string]bool{pair: true, string(rawjson.AppendString(nil, pair)): true, "[" + spellings[4] + "]": true}
+	for _, text := range spellings[:4] {
+		all[`"`+text+`"`], all[`["`+text+`"]`] = true, true
+	}
+	return all
+}()
+
+// Unavailable reports whether a value is the placeholder.
 func Unavailable(value rawjson.Value) bool {
-	if len(value) < len(placeholder) { // Every value of every row comes here.
+	const longest = 2000 // with a line for each number
+	// Every value of every row comes here.
+	if len(value) < len(Placeholder) || len(value) > longest {
 		return false
 	}
-	for _, p := range placeholders {
-		if bytes.Equal(value, p) {
-			return true
+	if value.Kind() == rawjson.String {
+		return strings.IndexByte("_X5b{", value[1]) >= 0 && (value[1] != '{' || len(value) > 4 && value[4] == '_') && placeholders[string(value)]
+	}
+	var compact bytes.Buffer
+	return json.Compact(&compact, value) == nil && placeholders[compact.String()]
+}
+
+// mayLack is a quick test that all JSON with a placeholder passes.
+func mayLack(text []byte) bool {
+	return slices.ContainsFunc(spellings, func(s string) bool { return bytes.Contains(text, []byte(s)) }) ||
+		bytes.Contains(text, []byte("95, 95, 100"))
+}
+
+// Lacking returns the columns for which an event's new image has only the placeholder.
+func Lacking(message []byte) (columns []string) {
+	if !mayLack(message) {
+		return nil
+	}
+	event, err := NewDecoder(Options{UpdatesWithoutBefore: true}).Decode(message)
+	if err != nil || event.After == nil {
+		return nil
+	}
+	var fields rawjson.Fields
+	for fields.Reset(event.After); fields.Next(); {
+		if Unavailable(fields.Value()) {
+			columns = append(columns, string(fields.Key()))
 		}
 	}
-	return false
+	return columns
 }
 
 // fillUnavailable replaces placeholders in one image of an update with the other image's values.
 // The source leaves a value out only when the update did not change it.
 func fillUnavailable(image, other []byte) []byte {
-	found := false
-	for _, p := range placeholders {
-		found = found || bytes.Contains(image, p[1:])
-	}
-	if !found {
+	if !mayLack(image) {
 		return image
 	}
 	known := map[string]rawjson.Value{}

@@ -17,8 +17,8 @@ type Row struct {
 	// Table is the source table, or empty when the event did not name one.
 	Table string
 	JSON  []byte
-	// Cancel marks the sign -1, and Delete that it comes from a delete and not an update.
-	Cancel, Delete bool
+	// Cancel marks the sign -1. Delete and Update say what kind of change the image comes from.
+	Cancel, Delete, Update bool
 	// Time is the source's time of the change, or zero.
 	Time time.Time
 }
@@ -33,8 +33,8 @@ type Mapper struct {
 	buf      []byte
 
 	// These describe the current row.
-	base64     bool
-	recordedAt time.Time
+	base64, cancel, update bool
+	startedAt, recordedAt  time.Time
 }
 
 // NewMapper returns a mapper for m, which must not change afterwards.
@@ -54,7 +54,7 @@ func (m *Mapper) Append(dst []byte, row Row) (out []byte, table int, err error) 
 	}
 	l := m.layouts[table]
 	m.base64 = l.start >= 0 && isBase64(l.values[l.start])
-	m.recordedAt = time.Time{}
+	m.cancel, m.update, m.startedAt, m.recordedAt = row.Cancel, row.Update, time.Time{}, time.Time{}
 
 	out = append(dst, m.opening...)
 	for i := range l.Columns {
@@ -70,15 +70,38 @@ func (m *Mapper) Append(dst []byte, row Row) (out []byte, table int, err error) 
 		}
 		out = next
 	}
-	if row.Delete && m.mapping.KeepOlderThan > 0 && !m.recordedAt.IsZero() {
-		if row.Time.IsZero() {
-			return dst, 0, errors.New("the delete has no source.ts_ms, by which keep_history tells the row's age: if the connector flattens events, add source.ts_ms to its add.fields")
-		}
-		if row.Time.Sub(m.recordedAt) > m.mapping.KeepOlderThan {
-			return dst, table, nil
-		}
+	if err := m.checkOrder(l); err != nil {
+		return dst, 0, err
+	}
+	if kept, err := m.kept(row); kept || err != nil {
+		return dst, table, err
 	}
 	return append(out, '}'), table, nil
+}
+
+// checkOrder refuses a measurement that starts long after it was recorded. The margin is for a clock that was put right.
+func (m *Mapper) checkOrder(l *layout) error {
+	const margin = 7 * 24 * time.Hour
+	if m.cancel || !m.recordedAt.After(emptyDate) || m.startedAt.Sub(m.recordedAt) <= margin {
+		return nil
+	}
+	c := l.Columns[l.start]
+	return fmt.Errorf("%s.%s (%s) gives a start on %s, and the row was recorded on %s: name the column of ДатаНачалаЗамера, a number of 14 digits",
+		l.Source, c.Source, c.Field, m.startedAt.Format(time.DateOnly), m.recordedAt.Format(time.DateOnly))
+}
+
+// kept reports whether the row is the delete of a measurement so old that it is 1C's clean-up.
+func (m *Mapper) kept(row Row) (bool, error) {
+	switch age := m.mapping.KeepOlderThan; {
+	case !row.Delete || age == 0 || m.recordedAt.IsZero():
+		return false, nil
+	case !row.Time.IsZero():
+		return row.Time.Sub(m.recordedAt) > age, nil
+	case time.Since(m.recordedAt) <= age: // It was no older when it was deleted.
+		return false, nil
+	}
+	return false, errors.New("the delete has no source.ts_ms, by which keep_history tells the row's age: " +
+		"if the connector flattens events, add source.ts_ms to its add.fields; or set keep_history: false")
 }
 
 // load finds the row's table and reads the row into its layout.
@@ -116,6 +139,9 @@ func (m *Mapper) appendColumn(dst []byte, c *Column, value rawjson.Value, modeKn
 		return append(dst, "null"...), nil
 	case value.Kind() == rawjson.Null:
 		return nil, errors.New("is not a value that 1C stores: check that the column still exists and is captured, and on PostgreSQL run ALTER TABLE ... REPLICA IDENTITY FULL")
+	case debezium.Unavailable(value) && m.update && (c.Kind == Text || c.Kind == User || c.Kind == Comment):
+		// The update has left it alone, and the output takes it from the stored row.
+		return appendAs(dst, c.Kind, debezium.Placeholder), nil
 	case debezium.Unavailable(value):
 		return nil, errors.New("stands for a value that Debezium did not get: on PostgreSQL run ALTER TABLE ... REPLICA IDENTITY FULL, or add the connector's reselect post processor")
 	}
@@ -126,19 +152,26 @@ func (m *Mapper) appendBlank(dst []byte, c *Column) []byte {
 	switch {
 	case c.Nullable:
 		return append(dst, "null"...)
-	case c.Kind == Comment:
-		return Versions{}.appendMembers(append(dst, `""`...))
-	case c.Kind == Text || c.Kind == User:
-		return append(dst, `""`...)
+	case c.Kind == Text || c.Kind == User || c.Kind == Comment:
+		return appendAs(dst, c.Kind, "")
 	case c.Kind == Boolean:
 		return append(dst, "false"...)
 	}
 	return append(dst, '0')
 }
 
+// appendAs appends one text as a column's value, and as each that is derived from a comment.
+func appendAs(dst []byte, kind Kind, text string) []byte {
+	dst = rawjson.AppendString(dst, text)
+	if kind == Comment {
+		dst = Versions{text, text, text, text}.appendMembers(dst)
+	}
+	return dst
+}
+
 // excerpt shows a value in an error, unless it is one that may have to be masked.
 func excerpt(c *Column, value rawjson.Value) string {
-	if c.Kind == User && value.Kind() == rawjson.String && !debezium.Unavailable(value) {
+	if c.Kind == User && value.Kind() != rawjson.Null && !debezium.Unavailable(value) {
 		return "the value"
 	}
 	return value.Excerpt()

@@ -122,7 +122,25 @@ func TestEveryTimeModeGivesTheSameDateAtBothYearOffsets(t *testing.T) {
 func TestTheStartTimeDecidesAnAmbiguousDecimal(t *testing.T) {
 	require.Equal(t, 1234000.0, measure(t, mapping(), object{"_Fld4823": "63860127806052", "_Fld4826": "1234"})["duration_ms"])
 	// As base64, "1234" is the bytes d7 6d f8.
-	require.Equal(t, float64(0xd76df8-1<<24), measure(t, mapping(), object{"_Fld4823": big.NewInt(63860127806052).Bytes(), "_Fld4826": "1234"})["duration_ms"])
+	cancel, err := apply(t, mapping(), Row{Table: "_InfoRg4821", Cancel: true}, with(realRow, object{"_Fld4823": big.NewInt(63860127806052).Bytes(), "_Fld4826": "1234"}))
+	require.NoError(t, err)
+	require.Equal(t, float64(0xd76df8-1<<24), cancel["duration_ms"])
+}
+
+func TestWhatCannotBeAMeasurementIsRefusedAndCanStillBeCancelled(t *testing.T) {
+	for want, changes := range map[string]object{
+		`(duration): "-5" is below zero`:                 {"_Fld4826": "-5"},
+		`(duration): 63860127806106 is over ten years`:   {"_Fld4826": 63860127806106},
+		`(weight): -1 is below zero`:                     {"_Fld4827": -1},
+		`(session): -1 is below zero`:                    {"_Fld4824": -1},
+		`(started_at) gives a start on 2055-08-25, and `: {"_Fld4823": recorded.AddDate(2000, 0, 0).UnixMilli()},
+	} {
+		_, err := apply(t, mapping(), Row{Table: "_InfoRg4821"}, with(realRow, changes))
+		require.ErrorContains(t, err, want)
+		_, err = apply(t, mapping(), Row{Table: "_InfoRg4821", Cancel: true}, with(realRow, changes))
+		require.NoError(t, err)
+	}
+	require.Zero(t, measure(t, mapping(), object{"_Fld4826": "0.000"})["duration_ms"], "a row per unit can round to nothing")
 }
 
 func TestAPublishedReferenceAndAnEmptyRow(t *testing.T) {

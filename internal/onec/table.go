@@ -32,6 +32,8 @@ type Column struct {
 	Key bool
 	// Fallback is the JSON value of a column that is not mapped.
 	Fallback string
+	// Unsigned refuses an Integer below zero.
+	Unsigned bool
 	// Nullable lets NULL through. Optional also lets the column be absent, as NULL.
 	Nullable, Optional bool
 }
@@ -44,6 +46,9 @@ type Table struct {
 
 // RecordedAt is the column by which 1C's clean-up, and so keep_history, tells a measurement's age.
 const RecordedAt = "recorded_at"
+
+// RegisterKey is 1C's own key of a measurement, in the terms of the table measurements.
+var RegisterKey = []string{"domain", "toDate(started_at)", "operation_id", "started_at", "session", "toStartOfHour(recorded_at)"}
 
 // Mapping is everything needed to map the rows of one domain.
 type Mapping struct {
@@ -64,10 +69,10 @@ func Measurements() Table {
 	return Table{Name: "measurements", Columns: []Column{
 		{Field: "operation", Name: "operation_id", Kind: Reference, Key: true},
 		{Field: "started_at", Name: "started_at", Kind: Start, Key: true},
-		{Field: "session", Name: "session", Kind: Integer, Key: true},
+		{Field: "session", Name: "session", Kind: Integer, Key: true, Unsigned: true},
 		{Field: "recorded_at", Name: RecordedAt, Kind: Date, Key: true},
 		{Field: "duration", Name: "duration_ms", Kind: Seconds, Scale: 3, Key: true},
-		{Field: "weight", Name: "weight", Kind: Integer, Fallback: "1"},
+		{Field: "weight", Name: "weight", Kind: Integer, Fallback: "1", Unsigned: true},
 		{Field: "user", Name: "user", Kind: User, Fallback: `""`},
 		{Field: "failed", Name: "failed", Kind: Boolean, Fallback: "false"},
 		{Field: "comment", Name: "comment", Kind: Comment, Fallback: `""`},

@@ -2,10 +2,7 @@ package onec
 
 import (
 	"bytes"
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"strconv"
 	"unicode/utf8"
@@ -27,9 +24,15 @@ func (m *Mapper) appendValue(dst []byte, c *Column, value rawjson.Value, base64 
 		return strconv.AppendBool(dst, flag), err
 	case Integer:
 		n, err := parseNumber(value, base64, 0, 0)
+		if err == nil && n < 0 && c.Unsigned && !m.cancel {
+			err = errNegative
+		}
 		return strconv.AppendInt(dst, n, 10), err
 	case Seconds:
 		ms, err := parseNumber(value, base64, c.Scale, 3)
+		if err == nil && !m.cancel {
+			err = plausibleLength(ms)
+		}
 		return strconv.AppendInt(dst, ms, 10), err
 	case Decimal:
 		return m.appendDecimal(dst, value, base64, c.Scale)
@@ -39,6 +42,7 @@ func (m *Mapper) appendValue(dst []byte, c *Column, value rawjson.Value, base64 
 			return nil, err
 		}
 		t, err := parseStart(ms)
+		m.startedAt = t
 		return appendTime(dst, t), err
 	case Date:
 		t, err := parseDate(value, m.mapping.YearOffset)
@@ -49,6 +53,19 @@ func (m *Mapper) appendValue(dst []byte, c *Column, value rawjson.Value, base64 
 	default:
 		return m.appendText(dst, c.Kind, value)
 	}
+}
+
+var errNegative = errors.New("is below zero, which 1C never stores here: check that the column is the right one")
+
+func plausibleLength(ms int64) error {
+	const tenYearsMS = 10 * 366 * 24 * 3600 * 1000
+	switch {
+	case ms < 0:
+		return errNegative
+	case ms > tenYearsMS:
+		return errors.New("is over ten years, so it is not a length of time in seconds: check that the column is the right one")
+	}
+	return nil
 }
 
 func (m *Mapper) appendDecimal(dst []byte, value rawjson.Value, base64 bool, scale int) ([]byte, error) {
@@ -117,13 +134,6 @@ func (m *Mapper) text(kind Kind, value rawjson.Value) ([]byte, error) {
 		return nil, errors.New("is a comment in base64, as Debezium sends PostgreSQL's mvarchar: set base64_text to true")
 	}
 	return text, nil
-}
-
-// pseudonym is the same for one name under one secret, and cannot be guessed without the secret.
-func pseudonym(secret string, name []byte) []byte {
-	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write(name)
-	return hex.AppendEncode([]byte("user-"), mac.Sum(nil)[:6])
 }
 
 // memo remembers the output for values that repeat from row to row. It starts over when it is full.

@@ -17,7 +17,8 @@ import (
 // The logs come first: were the removal cut short, a log without its rows would have a repair store them again.
 var dataTables = []string{
 	"measurements_changes", "operations_changes", "profiles_changes", "profile_operations_changes",
-	"measurements", "operations", "profiles", "profile_operations", "dead_letters", "verifications",
+	"measurements_versions", "operations_versions", "profiles_versions", "profile_operations_versions",
+	"measurements", "operations", "profiles", "profile_operations", "dead_letters", "verifications", "reminders",
 }
 
 //go:embed domains.sql
@@ -91,7 +92,9 @@ func (d *Domain) RemoveData(ctx context.Context) (measurements int64, err error)
 		return 0, err
 	}
 	for _, table := range dataTables {
-		if err := d.db.Exec(ctx, "ALTER TABLE "+table+" DELETE"+where+" SETTINGS mutations_sync = 1"); err != nil {
+		// A table has its versions only once it has been written to.
+		err := d.db.Exec(ctx, "ALTER TABLE "+table+" DELETE"+where+" SETTINGS mutations_sync = 1")
+		if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
 			return 0, fmt.Errorf("clear %s: %w", table, err)
 		}
 	}

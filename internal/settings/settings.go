@@ -49,7 +49,7 @@ func Defaults() *Settings {
 		},
 		ClickHouse:      clickhouse.Config{DSN: cmp.Or(os.Getenv("CLICKHOUSE_DSN"), clickhouse.DefaultDSN)},
 		Logger:          Logger{Level: "info", Format: "logfmt", AddTimestamp: true},
-		Verify:          Verify{Window: 6 * time.Hour, RowsPerSecond: 50_000, Wait: 10 * time.Minute},
+		Verify:          Verify{Every: day, RowsPerSecond: 50_000, Wait: 10 * time.Minute},
 		ShutdownTimeout: 20 * time.Second,
 	}
 	redact.Remember(s.HTTP.Password)
@@ -115,7 +115,7 @@ func (s *Settings) Apply(doc *yamlfile.Document) error {
 	check("http.key_file", must(s.HTTP.KeyFile == "" || s.HTTP.CertFile != "", "come with cert_file"))
 	check("clickhouse.dsn", s.ClickHouse.Validate())
 	check("verify.every", must(s.Verify.Every == 0 || s.Verify.Every >= time.Second, "be a time such as 1h, or 0s for never"))
-	check("verify.window", must(s.Verify.Window > 0, "be above zero, such as 6h"))
+	check("verify.window", must(s.Verify.Window >= 0, "be a time such as 6h"))
 	check("verify.rows_per_second", must(s.Verify.RowsPerSecond >= 0, "be a number, or 0 for no limit"))
 	check("verify.wait", must(s.Verify.Wait >= 0, "be a time such as 10m"))
 	for _, dsn := range s.Verify.Sources {

@@ -53,6 +53,10 @@ func Read(ctx context.Context, db *clickhouse.DB) ([]Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
+	reminders, err := health.Reminders(ctx, db)
+	if err != nil {
+		return nil, err
+	}
 	pipelines := []Pipeline{}
 	for _, r := range reports {
 		p := Pipeline{
@@ -68,6 +72,11 @@ func Read(ctx context.Context, db *clickhouse.DB) ([]Pipeline, error) {
 		}
 		if result, ok := verified[r.Pipeline]; ok {
 			p.Verified, p.Healthy = &result, p.Healthy && result.Remaining == 0
+		}
+		for _, reminder := range reminders {
+			if reminder.Domain == r.Domain || reminder.Domain == r.Pipeline {
+				p.Warnings, p.Healthy = append(p.Warnings, health.Warning{Code: reminder.Kind, Message: reminder.Text}), false
+			}
 		}
 		pipelines = append(pipelines, p)
 	}

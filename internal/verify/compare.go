@@ -36,7 +36,25 @@ func (t *table) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := t.countKept(ctx); err != nil {
+		return err
+	}
 	return t.compare(ctx)
+}
+
+// countKept counts the stored rows that the source has cleaned up.
+func (t *table) countKept(ctx context.Context) error {
+	if !t.FromSource || t.ShieldBefore.IsZero() {
+		return nil
+	}
+	for _, buckets := range t.chunks() {
+		var kept int64
+		if err := t.row(ctx, "kept", arguments{Buckets: buckets}, &kept); err != nil {
+			return err
+		}
+		t.result.Kept += kept
+	}
+	return nil
 }
 
 // compare looks at the suspect buckets. It keeps the keys that differ, that differed at every earlier

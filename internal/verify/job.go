@@ -31,6 +31,10 @@ type Job struct {
 	OwnsTables bool
 	Routes     []Route
 	Mapper     Mapper
+	// Stepped says that the file has steps of its own, which may change any value.
+	Stepped bool
+	// Masks says that those steps mask something, so no stored value may be shown.
+	Masks bool
 }
 
 // Route leads a source table to a ClickHouse table.
@@ -44,6 +48,10 @@ type Route struct {
 	// Retention are removed from ClickHouse. Zero turns either off.
 	AgeColumn          string
 	KeepAge, Retention time.Duration
+	// SourceKey identifies a source row, where rows are kept.
+	SourceKey []string
+	// Masked are the columns whose values may be shown only if they are pseudonyms.
+	Masked []string
 }
 
 // Mapper is the pipeline's processors.
@@ -110,7 +118,9 @@ type run struct {
 	sourceTime time.Time
 	// importing leaves alone every key that the table or its log knows.
 	importing bool
-	toldAt    time.Time
+	// narrowed says that only the period was read from the source, and not the whole table.
+	narrowed bool
+	toldAt   time.Time
 }
 
 // do runs a check whose expected rows are written by fill. That returns how to tell when the stream has
@@ -122,6 +132,7 @@ func (j Job) do(ctx context.Context, against string, o Options, fill func(*run) 
 	if err := r.open(ctx); err != nil {
 		return report, err
 	}
+	report.Began, report.Whole = r.began, o.From.IsZero() && o.To.IsZero()
 	caughtUp, err := fill(r)
 	if err != nil {
 		return report, err
@@ -137,6 +148,9 @@ func (j Job) do(ctx context.Context, against string, o Options, fill func(*run) 
 		if report.Doubt, err = r.await(ctx, caughtUp, recheck); err != nil {
 			return report, err
 		}
+	}
+	if err := r.each(ctx, (*table).checkPeriod); err != nil {
+		return report, err
 	}
 	for _, t := range r.tables {
 		result, err := t.conclude(ctx)

@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/apdex-stream/apdex-stream/internal/onec"
 )
 
 // Outcome is the answer of a check. Its value is the command's exit status.
@@ -22,10 +25,16 @@ const (
 
 var outcomeNames = []string{"equal", "different", "unknown"}
 
+// unproven is what a result says in place of "equal" when the source was not read.
+const unproven = "log only"
+
 func (o Outcome) String() string { return outcomeNames[o] }
 
 // OutcomeNamed is the reverse of String.
 func OutcomeNamed(name string) Outcome {
+	if name == unproven {
+		return Equal
+	}
 	if i := slices.Index(outcomeNames, name); i >= 0 {
 		return Outcome(i)
 	}
@@ -41,10 +50,12 @@ const (
 	Extra   Kind = "extra"
 	Changed Kind = "changed"
 	Doubled Kind = "doubled"
+	// Merged is a key that several source rows have. No repair can mend it.
+	Merged Kind = "merged"
 )
 
 // Kinds lists them in the order in which they are shown.
-var Kinds = []Kind{Missing, Extra, Changed, Doubled}
+var Kinds = []Kind{Missing, Extra, Changed, Doubled, Merged}
 
 // Counts are numbers of keys.
 type Counts map[Kind]uint64
@@ -80,6 +91,10 @@ type TableReport struct {
 	Table string
 	// Expected and Stored are the rows on each side when they were first compared.
 	Expected, Stored int64
+	// Kept are the stored rows that the source has cleaned up.
+	Kept int64
+	// Uncompared are the columns that were left out, since the table computes them.
+	Uncompared []string
 	// Found is what differed, and Left what still does after a repair.
 	Found, Left Counts
 	Examples    []Difference
@@ -90,11 +105,17 @@ type TableReport struct {
 	Held string
 }
 
+// AgainstTheSource is the one comparison that can prove a table right.
+const AgainstTheSource = "source"
+
 // Report is the result of a check.
 type Report struct {
 	// Against is what ClickHouse was compared with: source, log or topic.
 	Against string
-	Tables  []TableReport
+	// Whole says that there was no period. Began is by ClickHouse's clock.
+	Whole  bool
+	Began  time.Time
+	Tables []TableReport
 	// Doubt, when set, says why the differences may only be changes that are still on their way.
 	Doubt string
 }
@@ -138,9 +159,19 @@ func (r Report) Summary() string {
 	case outcome == Different:
 		return fmt.Sprintf("different from the %s in %s", r.Against, rows(r.Left()))
 	case found.Total() > 0:
-		return fmt.Sprintf("mended %s; now equal to the %s", found, r.Against)
+		return fmt.Sprintf("mended %s; now %s", found, r.agreement())
 	}
-	return "equal to the " + r.Against
+	return r.agreement()
+}
+
+func (r Report) agreement() string {
+	switch {
+	case r.Against != AgainstTheSource:
+		return "consistent with the " + r.Against + ", and not compared with the source"
+	case r.Whole:
+		return "equal to the source"
+	}
+	return "equal to the source in the period"
 }
 
 func rows(n uint64) string {
@@ -155,8 +186,14 @@ func (r Report) Print(w io.Writer) error {
 	var out strings.Builder
 	for _, t := range r.Tables {
 		fmt.Fprintf(&out, "%s: %d rows in the %s, %d stored", t.Table, t.Expected, r.Against, t.Stored)
-		if t.Found.Total() > 0 {
+		if t.Kept > 0 {
+			fmt.Fprintf(&out, ", of which %d are kept history", t.Kept)
+		}
+		// Every key of an hour whose counts differ has been looked at, and is either found or has a newer change.
+		if rest := t.Stored - t.Kept - t.Expected; t.Found.Total() > 0 {
 			fmt.Fprintf(&out, "; %s", t.Found)
+		} else if rest != 0 && r.Against == AgainstTheSource {
+			fmt.Fprintf(&out, "; the difference of %d is in rows that changed during the check", max(rest, -rest))
 		}
 		out.WriteString("\n")
 		for _, d := range t.Examples {
@@ -164,6 +201,12 @@ func (r Report) Print(w io.Writer) error {
 		}
 		if more := t.Found.Total() - uint64(len(t.Examples)); more > 0 {
 			fmt.Fprintf(&out, "  and %d more\n", more)
+		}
+		if t.Found[Merged] > 0 {
+			out.WriteString("  the table's sorting key does not tell the source's rows apart: ORDER BY the source's key, and let no step change it\n")
+		}
+		if t.Uncompared != nil {
+			fmt.Fprintf(&out, "  not compared, since the table's DEFAULT computes them: %s\n", Printable(strings.Join(t.Uncompared, ", ")))
 		}
 		if t.Rejected > 0 {
 			fmt.Fprintf(&out, "  the pipeline rejects %s, which cannot be stored:\n", rows(t.Rejected))
@@ -183,15 +226,25 @@ func (r Report) Print(w io.Writer) error {
 func (t *table) describe(kind Kind, net int64, wanted, stored []string) Difference {
 	var key, changes []string
 	for i, c := range t.Columns {
-		if slices.Contains(t.Key, c) && c.Name != "domain" {
+		// What is stored may be from before the masking.
+		hidden := t.run.Masks || slices.Contains(t.Masked, c.Name) && !(onec.Pseudonym.MatchString(stored[i]) && onec.Pseudonym.MatchString(wanted[i]))
+		switch {
+		case c.Name == "domain", slices.Contains(t.Uncompared, c):
+		case slices.Contains(t.Key, c) && hidden && kind == Extra:
+			key = append(key, c.Name+"=(masked)")
+		case slices.Contains(t.Key, c):
 			key = append(key, c.Name+"="+value(wanted[i]))
-		}
-		if kind == Changed && wanted[i] != stored[i] {
+		case kind != Changed || wanted[i] == stored[i]:
+		case hidden:
+			changes = append(changes, c.Name+" differs")
+		default:
 			changes = append(changes, fmt.Sprintf("%s is %s, not %s", c.Name, value(stored[i]), value(wanted[i])))
 		}
 	}
 	d := Difference{Kind: kind, Key: strings.Join(key, " ")}
 	switch {
+	case kind == Merged:
+		d.Detail = ": several source rows have this key"
 	case kind == Doubled:
 		d.Detail = fmt.Sprintf(": stored %d times", net)
 	case net < 0, kind == Changed && len(changes) == 0:

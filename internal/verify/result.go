@@ -1,12 +1,14 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/doubt"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
 )
 
@@ -17,7 +19,7 @@ type Result struct {
 	// FinishedAt and AgeMS are by ClickHouse's clock.
 	FinishedAt time.Time `ch:"finished_at" json:"finished_at"`
 	AgeMS      int64     `ch:"age_ms" json:"-"`
-	// Outcome is an Outcome's name.
+	// Outcome is an Outcome's name, or "log only".
 	Outcome   string     `ch:"outcome" json:"outcome"`
 	Against   string     `ch:"against" json:"against"`
 	From      *time.Time `ch:"period_from" json:"from"`
@@ -50,7 +52,20 @@ func (j Job) Save(ctx context.Context, pipeline string, o Options, report Report
 	if err := j.DB.Exec(ctx, text.String()); err != nil {
 		return fmt.Errorf("record the result: %w", err)
 	}
-	return nil
+	if failure != nil {
+		return nil
+	}
+	domain := cmp.Or(j.Domain, j.Routes[0].Name)
+	switch outcome := report.Outcome(); {
+	case outcome == Different:
+		return doubt.Raise(ctx, j.DB, doubt.Doubt{Domain: domain, Kind: "differs_from_" + report.Against,
+			Cause: "a check found it " + report.Summary(), Fix: "run `apdex-stream verify --repair` on its pipeline file"})
+	case outcome != Equal || !report.Whole:
+		return nil
+	case report.Against == AgainstTheSource:
+		return doubt.ClearBefore(ctx, j.DB, domain, report.Began)
+	}
+	return doubt.Clear(ctx, j.DB, domain, "differs_from_"+report.Against)
 }
 
 // Latest returns each pipeline's last result, by the pipeline's name.
@@ -65,6 +80,9 @@ func Latest(ctx context.Context, db *clickhouse.DB) (map[string]Result, error) {
 	}
 	latest := map[string]Result{}
 	for _, r := range results {
+		if r.Outcome == Equal.String() && r.Against != AgainstTheSource {
+			r.Outcome = unproven
+		}
 		latest[r.Pipeline] = r
 	}
 	return latest, nil

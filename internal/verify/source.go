@@ -41,7 +41,35 @@ func (j Job) AgainstSource(ctx context.Context, s Source, o Options) (Report, er
 	}
 	defer func() { _ = source.Close() }()
 
-	return j.do(ctx, "source", o, func(r *run) (lagCheck, error) {
+	report, err := j.againstSource(ctx, s, source, o, true)
+	if errors.Is(err, errMoved) {
+		return j.againstSource(ctx, s, source, o, false)
+	}
+	return report, err
+}
+
+// errMoved ends a check that read too little of the source.
+var errMoved = errors.New("a step may move rows into the period, or out of it")
+
+// checkPeriod makes sure that the source's period is the table's. A step may change a row's time, and
+// then a stored row of the period is not extra just because its source row was not read.
+func (t *table) checkPeriod(ctx context.Context) error {
+	if !t.run.narrowed || !t.run.Stepped || t.period() == "" {
+		return nil
+	}
+	var moved uint64
+	if err := t.row(ctx, "moved", arguments{}, &moved); err != nil {
+		return err
+	}
+	if moved > 0 || t.counts[Extra] > 0 {
+		return errMoved
+	}
+	return nil
+}
+
+func (j Job) againstSource(ctx context.Context, s Source, source *mssql.DB, o Options, narrowed bool) (Report, error) {
+	return j.do(ctx, AgainstTheSource, o, func(r *run) (lagCheck, error) {
+		r.narrowed = narrowed
 		if !o.Rebuild {
 			reason, err := r.await(ctx, s.Feed.started(r), nil)
 			if err != nil {
@@ -76,6 +104,7 @@ func (r *run) readSource(ctx context.Context, s Source, source *mssql.DB) error 
 	r.at, r.sourceTime = &at, now
 
 	for _, t := range r.tables {
+		t.FromSource = true
 		options := cdc.ScanOptions{Table: t.Source, Position: at, Time: now, Rows: chunkRows, Format: s.Format, Needs: s.Needs, Range: t.sourceRange()}
 		if r.RowsPerSecond > 0 {
 			options.Rows = min(chunkRows, r.RowsPerSecond)
@@ -108,6 +137,9 @@ func (r *run) readSource(ctx context.Context, s Source, source *mssql.DB) error 
 
 func (t *table) sourceRange() cdc.Range {
 	bounds := cdc.Range{Column: t.SourceTimeColumn}
+	if !t.run.narrowed {
+		return bounds
+	}
 	if t.TimeColumn != "" && !t.From.IsZero() {
 		bounds.From = onec.StartValue(t.From)
 	}
@@ -125,17 +157,18 @@ func (t *table) period() string {
 }
 
 func (r *run) scan(ctx context.Context, t *table, source *mssql.DB, options cdc.ScanOptions) error {
-	scan, err := cdc.OpenScan(ctx, source, options)
+	opened, err := cdc.OpenScan(ctx, source, options)
 	if err != nil {
 		return err
 	}
+	scan := cdc.BySeeks(opened)
 	of := ""
 	if estimate, err := mssql.EstimateRows(ctx, source, scan.Table); err == nil && t.period() == "" {
 		of = fmt.Sprintf(" of about %d", estimate)
 	}
 	for {
 		began := time.Now()
-		events, err := nextChunk(ctx, scan, source)
+		events, err := nextChunks(ctx, scan, source, options.Rows)
 		if err != nil {
 			return err
 		}
@@ -161,8 +194,20 @@ func (r *run) scan(ctx context.Context, t *table, source *mssql.DB, options cdc.
 	return errors.Join(err, t.allRejected())
 }
 
+// nextChunks joins small chunks until they have about that many rows.
+func nextChunks(ctx context.Context, scan *cdc.RangeScan, source *mssql.DB, rows int) (all [][]byte, _ error) {
+	for len(all) <= rows/2 {
+		events, err := nextChunk(ctx, scan, source)
+		if err != nil || len(events) == 0 {
+			return all, err
+		}
+		all = append(all, events...)
+	}
+	return all, nil
+}
+
 // nextChunk returns no events at the end of the table.
-func nextChunk(ctx context.Context, scan *cdc.Scan, source *mssql.DB) ([][]byte, error) {
+func nextChunk(ctx context.Context, scan *cdc.RangeScan, source *mssql.DB) ([][]byte, error) {
 	for attempt := 1; ; attempt++ {
 		bounded, cancel := context.WithTimeout(ctx, chunkTimeout)
 		events, err := scan.Next(bounded, source)

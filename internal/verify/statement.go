@@ -80,6 +80,7 @@ func (t *table) prepare(ctx context.Context, name string, a arguments) (context.
 		"async_insert":                       0,
 		"insert_deduplicate":                 0,
 		"deduplicate_insert":                 "disable",
+		"join_use_nulls":                     0,
 		"final":                              0,
 	}))), text.String(), err
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/collapse"
 )
 
@@ -28,10 +27,14 @@ type column struct {
 // shape is what the statements know of a table.
 type shape struct {
 	Route
-	Domain    string
-	Log, Sign string
-	// Columns leave the sign out.
-	Columns, Key []column
+	Domain              string
+	Log, Versions, Sign string
+	// Columns leave the sign out. Uncompared are those that rows have left to a DEFAULT that may
+	// give another value each time.
+	Columns, Key, Uncompared []column
+	// FromSource says that the expected rows are the source's, each once. SourceKeyList identifies one.
+	FromSource    bool
+	SourceKeyList string
 	// Expected and Findings are the scratch tables.
 	Expected, Findings string
 
@@ -40,6 +43,11 @@ type shape struct {
 	// These select the rows that may be stored without being expected: all, or by AgeColumn.
 	ShieldAll                 bool
 	ShieldBefore, ShieldAfter time.Time
+}
+
+// Compared returns the columns that must be equal.
+func (s *shape) Compared() []column {
+	return slices.DeleteFunc(slices.Clone(s.Columns), func(c column) bool { return slices.Contains(s.Uncompared, c) })
 }
 
 // table is one table in one run.
@@ -68,12 +76,12 @@ func (r *run) open(ctx context.Context) (err error) {
 	r.sourceTime = r.began
 	for _, route := range r.Routes {
 		t := &table{run: r, result: TableReport{Table: route.Name}}
-		if t.store, err = collapse.Open(ctx, r.DB, route.Name); err != nil {
+		if t.store, err = collapse.OpenKept(ctx, r.DB, route.Name, collapse.Kept{Column: route.AgeColumn, Age: route.KeepAge, SourceKey: route.SourceKey}); err != nil {
 			return err
 		}
 		t.shape = shape{
-			Route: route, Domain: r.Domain, Log: t.store.LogName, Sign: t.store.Sign, From: r.From, To: r.To,
-			Expected: r.scratchName(), Findings: r.scratchName(),
+			Route: route, Domain: r.Domain, Log: t.store.LogName, Versions: t.store.VersionsName, Sign: t.store.Sign,
+			From: r.From, To: r.To, SourceKeyList: t.store.SourceKey(), Expected: r.scratchName(), Findings: r.scratchName(),
 		}
 		if err := t.readColumns(ctx); err != nil {
 			return err
@@ -121,8 +129,8 @@ func (r *run) close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	for _, name := range r.scratch {
-		if err := r.DB.Exec(ctx, "DROP TABLE IF EXISTS "+clickhouse.Quote(name)+" SETTINGS max_table_size_to_drop = 0"); err != nil {
-			return fmt.Errorf("drop a scratch table: %w", err)
+		if err := dropScratch(ctx, r.DB, name); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -169,6 +177,11 @@ func (t *table) take(ctx context.Context, scratch string, mapped Mapped) error {
 			continue
 		}
 		added++
+	}
+	for _, c := range t.Columns {
+		if batch.Computes(c.Name) && !slices.Contains(t.Uncompared, c) {
+			t.Uncompared, t.result.Uncompared = append(t.Uncompared, c), append(t.result.Uncompared, c.Name)
+		}
 	}
 	if added > 0 {
 		t.accepted, t.streak = t.accepted+added, 0

@@ -13,7 +13,14 @@ import (
 type Row struct {
 	collapse.Row
 	Table, Domain string
-	// Refused is set on a row that its table cannot hold.
+	// Continues marks a row of the same update as the one before. If its new image is refused, the
+	// update's earlier rows are taken back.
+	Continues bool
+	// MayBeFilled marks a cancel whose key may hold fillers. If it seems to, Partial is set.
+	MayBeFilled bool
+	// Partial marks a row that is left out, for Complete.
+	Partial bool
+	// Refused is set on a row that cannot be stored, by the caller or by the writer.
 	Refused error
 }
 
@@ -46,44 +53,89 @@ type opener func(ctx context.Context, name string, after time.Time) (*collapse.T
 // definitionAge is how long a table's definition is trusted when nothing has failed.
 const definitionAge = 30 * time.Second
 
-// encode believes a refusal only under a definition that is newer than the rows: the table may just
-// have been altered.
-func encode(ctx context.Context, b Batch, open opener) (parts []*part, _ error) {
-	began := time.Now()
-	var p *part
+// encoder sorts a batch's rows into parts.
+type encoder struct {
+	open  opener
+	began time.Time
+	size  int
+	parts []*part
+	last  *part
+}
+
+func encode(ctx context.Context, b Batch, open opener) ([]*part, error) {
+	e := encoder{open: open, began: time.Now(), size: b.Size}
+	var update []*part // where each row of the current update went
 	for row := range b.Rows {
-		if to := (destination{row.Table, row.Domain}); p == nil || p.destination != to {
-			at := slices.IndexFunc(parts, func(p *part) bool { return p.destination == to })
-			if at < 0 {
-				t, err := open(ctx, to.table, began.Add(-definitionAge))
-				if err != nil {
-					return nil, err
-				}
-				at, parts = len(parts), append(parts, &part{destination: to, batch: t.NewBatch()})
-				if at == 0 { // Most batches have one destination.
-					parts[at].batch.Expect(b.Size)
-				}
+		if !row.Continues {
+			update = update[:0]
+		}
+		if row.Refused == nil && !row.Partial {
+			if err := e.add(ctx, row); err != nil {
+				return nil, err
 			}
-			p = parts[at]
 		}
-		if row.Refused = p.batch.Add(row.Row); row.Refused == nil || p.current {
-			continue
+		switch {
+		case row.Refused != nil && row.Sign != -1:
+			for _, p := range update {
+				p.batch.RemoveLast()
+			}
+			update = update[:0]
+		case row.Refused == nil && !row.Partial:
+			update = append(update, e.last)
 		}
-		t, err := open(ctx, row.Table, began)
+	}
+	for _, p := range e.parts {
+		p.batch.Detach()
+	}
+	return slices.DeleteFunc(e.parts, func(p *part) bool { return p.batch.Len() == 0 }), nil
+}
+
+// add believes a refusal only under a definition that is newer than the rows: the table may just
+// have been altered.
+func (e *encoder) add(ctx context.Context, row *Row) error {
+	p, err := e.partFor(ctx, destination{row.Table, row.Domain})
+	if err != nil {
+		return err
+	}
+	if row.MayBeFilled && p.batch.Filler(row.JSON) != "" {
+		row.Partial = true
+		return nil
+	}
+	row.Refused = p.batch.Add(row.Row)
+	if row.Refused == nil || p.current {
+		return nil
+	}
+	t, err := e.open(ctx, row.Table, e.began)
+	if err != nil {
+		return err
+	}
+	p.current = true
+	switch {
+	case t.Accepts(p.batch):
+		return nil
+	case p.batch.Len() > 0:
+		return altered(t)
+	}
+	p.batch = t.NewBatch()
+	row.Refused = p.batch.Add(row.Row)
+	return nil
+}
+
+func (e *encoder) partFor(ctx context.Context, to destination) (*part, error) {
+	if e.last != nil && e.last.destination == to {
+		return e.last, nil
+	}
+	at := slices.IndexFunc(e.parts, func(p *part) bool { return p.destination == to })
+	if at < 0 {
+		t, err := e.open(ctx, to.table, e.began.Add(-definitionAge))
 		if err != nil {
 			return nil, err
 		}
-		if p.current = true; t.Accepts(p.batch) {
-			continue
+		at, e.parts = len(e.parts), append(e.parts, &part{destination: to, batch: t.NewBatch()})
+		if at == 0 { // Most batches have one destination.
+			e.parts[at].batch.Expect(e.size)
 		}
-		if p.batch.Len() > 0 {
-			return nil, altered(t)
-		}
-		p.batch = t.NewBatch()
-		row.Refused = p.batch.Add(row.Row)
 	}
-	for _, p := range parts {
-		p.batch.Detach()
-	}
-	return slices.DeleteFunc(parts, func(p *part) bool { return p.batch.Len() == 0 }), nil
+	e.last = e.parts[at]
+	return e.last, nil
 }

@@ -20,7 +20,8 @@ func altered(t *collapse.Table) error { return fmt.Errorf("the table %s %w", t.N
 
 // Session writes to one server, and does not retry. It is safe for concurrent use.
 type Session struct {
-	db *clickhouse.DB
+	db   *clickhouse.DB
+	kept map[string]collapse.Kept
 
 	mu     sync.Mutex
 	tables map[string]openTable
@@ -32,8 +33,8 @@ type openTable struct {
 }
 
 // NewSession returns a session on a connection, which stays the caller's.
-func NewSession(db *clickhouse.DB) *Session {
-	return &Session{db: db, tables: map[string]openTable{}}
+func NewSession(db *clickhouse.DB, kept map[string]collapse.Kept) *Session {
+	return &Session{db: db, kept: kept, tables: map[string]openTable{}}
 }
 
 // table is an opener.
@@ -43,7 +44,7 @@ func (s *Session) table(ctx context.Context, name string, after time.Time) (t *c
 	now := time.Now()
 	switch known := s.tables[name]; {
 	case known.Table == nil:
-		t, err = collapse.Open(ctx, s.db, name)
+		t, err = collapse.OpenKept(ctx, s.db, name, s.kept[name])
 	case known.read.After(after):
 		return known.Table, nil
 	default:

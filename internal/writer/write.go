@@ -9,7 +9,14 @@ import (
 
 // Write logs and settles a batch, together with those that other calls bring meanwhile.
 func (w *Writer) Write(ctx context.Context, b Batch) error {
-	rounds, err := w.enqueue(ctx, b)
+	parts, err := encode(ctx, b, w.table)
+	if err != nil {
+		return err
+	}
+	w.writing.RLock()
+	defer w.writing.RUnlock()
+	watched := w.recent.watched(parts)
+	rounds, err := w.enqueue(ctx, parts, b.Backlog)
 	if err != nil {
 		return err
 	}
@@ -33,17 +40,13 @@ func (w *Writer) Write(ctx context.Context, b Batch) error {
 			return r.err
 		}
 	}
-	return nil
+	return w.completeAgain(ctx, watched)
 }
 
-func (w *Writer) enqueue(ctx context.Context, b Batch) (rounds []*round, _ error) {
-	parts, err := encode(ctx, b, w.table)
-	if err != nil {
-		return nil, err
-	}
+func (w *Writer) enqueue(ctx context.Context, parts []*part, backlog bool) (rounds []*round, _ error) {
 	for _, p := range parts {
 		q, _ := w.queues.LoadOrStore(p.destination, &queue{writer: w, destination: p.destination})
-		r, err := q.(*queue).join(ctx, p.batch, b.Backlog)
+		r, err := q.(*queue).join(ctx, p.batch, backlog)
 		if err != nil {
 			return nil, err
 		}

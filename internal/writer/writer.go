@@ -13,6 +13,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/replica"
 )
@@ -23,6 +24,8 @@ type Config struct {
 	// Domain and Tables are those that the pipeline is known to write.
 	Domain string
 	Tables []string
+	// Kept describes the tables whose old rows are kept, by name.
+	Kept map[string]collapse.Kept
 	// ReplicaMargin is how far a replica may be behind when the writer moves to it.
 	ReplicaMargin time.Duration
 	// Period is the usual time between rounds that are not full. RoundRows, if above zero, fills one.
@@ -48,6 +51,9 @@ type Logger interface {
 type Writer struct {
 	config Config
 	queues sync.Map // of *queue by destination
+	// writing is held by every Write, so that Complete can wait for them.
+	writing sync.RWMutex
+	recent  recent
 
 	mu      sync.Mutex
 	session *Session
@@ -64,8 +70,8 @@ func (w *Writer) Connect(ctx context.Context) error {
 	return w.retry(ctx, func(*Session) error { return nil })
 }
 
-// Bury stores dead letters, and returns how many were new.
-func (w *Writer) Bury(ctx context.Context, letters []deadletter.Letter) (added int, err error) {
+// StoreLetters stores dead letters, and returns how many were new.
+func (w *Writer) StoreLetters(ctx context.Context, letters []deadletter.Letter) (added int, err error) {
 	err = w.retry(ctx, func(s *Session) error {
 		n, err := deadletter.Put(ctx, s.db, letters)
 		added += n
@@ -144,7 +150,7 @@ func (w *Writer) connect(ctx context.Context) (*Session, error) {
 	if w.session != nil {
 		_ = w.session.db.Close() // its writes have been confirmed, or will be repeated
 	}
-	w.session, w.lost = NewSession(db), true
+	w.session, w.lost = NewSession(db, w.config.Kept), true
 	server, err := w.prepare(ctx, w.session)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/schema"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
@@ -23,6 +24,7 @@ const (
 	fieldMigrations    = "migrations"
 	fieldTable         = "table"
 	fieldOwnsTable     = "owns_table"
+	fieldLettersSecret = "dead_letters_secret"
 	fieldMaxFailures   = "max_consecutive_failures"
 	fieldReplicaMargin = "replica_margin"
 	fieldMaxInFlight   = "max_in_flight"
@@ -41,9 +43,9 @@ func Spec() *service.ConfigSpec {
 		Summary("Keeps a ClickHouse CollapsingMergeTree table equal to its source, however often and in whatever order changes are delivered.").
 		Description(`A message is one row: a JSON object in the table's column names, with the metadata `+"`sign` and `version` that `debezium_to_sign`"+` sets. The table's sorting key identifies a row. The address is `+"`clickhouse.dsn`"+` in config.yaml.
 
-A batch is appended to the log `+"`<table>_changes`"+`, which the output creates. Then its keys are settled: the table gets the difference between each key's newest change and what it holds. Only then is the batch acknowledged. A change may be delivered again for 14 days, the life of the log, and `+"`sum(sign)` is exact without `FINAL`"+`.
+A batch is appended to the log `+"`<table>_changes`"+`, which the output creates. Then its keys are settled: the table gets the difference between each key's newest change and what it holds. Only then is the batch acknowledged. A change may be delivered again at any age, and `+"`sum(sign)` is exact without `FINAL`"+`.
 
-Nothing is clamped, rounded or defaulted silently. A row with an unknown field, a value that its column cannot hold, or no value for a column that has no `+"`DEFAULT`"+` goes to the table `+"`dead_letters`"+`, as does one that a processor failed on or that has lost its metadata. The rest of its batch is stored. A dead letter holds the event as the input gave it, before any masking. A -1 row needs only its key.
+Nothing is clamped, rounded or defaulted silently. A row with an unknown field, a value that its column cannot hold, or no value for a column that has no `+"`DEFAULT`"+` goes to the table `+"`dead_letters`"+`, as does one that a processor failed on or that has lost its metadata. The rest of its batch is stored. An update whose new row fails leaves the old row. A -1 row needs only its key.
 
 While ClickHouse is down, full or busy, the output waits and acknowledges nothing. An error that waiting cannot cure, such as a wrong password or a missing table, stops the pipeline.`).
 		Fields(
@@ -56,6 +58,10 @@ While ClickHouse is down, full or busy, the output waits and acknowledges nothin
 			service.NewBoolField(fieldOwnsTable).
 				Description("Every row of `table` comes from this pipeline, and from one source table. Only then may a new snapshot after a gap remove the rows that it did not see.").
 				Default(false),
+			service.NewStringField(fieldLettersSecret).
+				Description("Set this if a step of yours masks a value. Dead letters, which hold the event as the input gave it, are then encrypted with it, and `verify` prints no values outside the key. `mask_users` of `onec_apdex` does the same with its own secret.").
+				LintRule(`root = if this == "" { ["is empty: give a long random secret"] }`).
+				Secret().Optional(),
 			service.NewIntField(fieldMaxFailures).
 				Description("Stop the pipeline when this many rows of one source table fail with no insert stored between them: the fault is then in the pipeline or the table, not in the rows. The batch that reaches the number is not acknowledged and makes no dead letters. 0 never stops.").
 				LintRule(`root = if this < 0 { ["must be 0 or more"] }`).
@@ -94,6 +100,7 @@ type Config struct {
 
 	migrations    schema.Set
 	ownsTable     bool
+	lettersSecret string
 	maxFailures   int
 	maxInFlight   int
 	replicaMargin time.Duration
@@ -108,13 +115,16 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 	var (
 		c          Config
 		migrations string
-		errs       [7]error
+		errs       [8]error
 	)
 	if conf.Contains(fieldMigrations) {
 		migrations, errs[0] = conf.FieldString(fieldMigrations)
 	}
 	if conf.Contains(fieldTable) {
 		c.Table, errs[1] = conf.FieldString(fieldTable)
+	}
+	if conf.Contains(fieldLettersSecret) {
+		c.lettersSecret, errs[7] = conf.FieldString(fieldLettersSecret)
 	}
 	c.ownsTable, errs[2] = conf.FieldBool(fieldOwnsTable)
 	c.maxFailures, errs[3] = conf.FieldInt(fieldMaxFailures)
@@ -126,6 +136,8 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 		return c, err
 	case (migrations == "") == (c.Table == ""):
 		return c, errors.New(oneDestination)
+	case c.lettersSecret == "" && conf.Contains(fieldLettersSecret):
+		return c, errors.New(fieldLettersSecret + " is empty: give a long random secret")
 	case c.replicaMargin < time.Second:
 		return c, errors.New(fieldReplicaMargin + " must be 1s or more")
 	}
@@ -147,6 +159,9 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 // prepare creates the tables, and lets the processors do their part.
 func (c Config) prepare(ctx context.Context, db *clickhouse.DB, pipeline *host.Pipeline) error {
 	if err := schema.Migrate(ctx, db, c.migrations); err != nil {
+		return err
+	}
+	if err := c.RemindOfLetters(ctx, db, pipeline); err != nil {
 		return err
 	}
 	err := runTasks(ctx, pipeline)
@@ -178,4 +193,14 @@ func (c Config) destination(pipeline *host.Pipeline) (domain string, tables []st
 	}
 	slices.Sort(tables)
 	return domain, slices.Compact(tables)
+}
+
+func keptTables(pipeline *host.Pipeline) map[string]collapse.Kept {
+	kept := map[string]collapse.Kept{}
+	for _, mapping := range pipeline.Mappings() {
+		for _, route := range mapping.Routes {
+			kept[route.Table] = route.Kept()
+		}
+	}
+	return kept
 }

@@ -1,7 +1,9 @@
 package clickhousecollapse
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -9,6 +11,8 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/deadletter"
+	"github.com/apdex-stream/apdex-stream/internal/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
 	"github.com/apdex-stream/apdex-stream/internal/writer"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
@@ -18,10 +22,33 @@ import (
 type delivery struct {
 	config           Config
 	pipeline, domain string
+	seal             deadletter.Seal
+	// stepped says that the file has steps of its own.
+	stepped bool
 
 	stored, letterBytes int
 	letters             []deadletter.Letter
 	outcomes            []outcome
+	// partials are the events that were held back, and ifRefused their letters.
+	partials  []*writer.Partial
+	ifRefused []deadletter.Letter
+
+	event current
+}
+
+// current is the event whose rows are passing. An update is stored whole or not at all: its cancel
+// alone would remove a live row.
+type current struct {
+	id      *byte
+	lacking []string
+	stored  int
+	partial *writer.Partial
+	refused bool
+}
+
+func (c Config) newDelivery(pipeline *host.Pipeline) *delivery {
+	domain, _ := c.destination(pipeline)
+	return &delivery{config: c, pipeline: pipeline.Name, domain: domain, seal: c.Seal(pipeline), stepped: pipeline.Layout.OwnSteps}
 }
 
 // batch returns the bundle's rows for a writer, and takes note of each as the writer reads it.
@@ -32,34 +59,134 @@ func (d *delivery) batch(b *host.Bundle) writer.Batch {
 			if row.Message != nil {
 				*row = rowOf(row.Message)
 			}
-			if out = d.config.destine(row); out.Refused == nil && !yield(&out) {
-				return
-			}
-			if out.Refused != nil {
-				d.refuse(b.MessageOf(row), out.Refused)
+			out = d.config.route(row)
+			d.inspect(row, &out)
+			if d.event.refused {
 				continue
 			}
-			d.stored++
-			if success := (outcome{source: row.SourceTable}); row.Sign == 1 && (d.outcomes == nil || d.outcomes[len(d.outcomes)-1] != success) {
-				d.outcomes = append(d.outcomes, success)
+			if !yield(&out) {
+				return
 			}
+			d.record(b, row, &out)
 		}
 	}
 	return writer.Batch{Rows: rows, Size: b.Size, Backlog: b.Backlog}
 }
 
-func (d *delivery) refuse(msg *service.Message, reason error) {
-	source, raw := text(msg, change.MetaSourceTable), RawEvent(msg)
-	d.letterBytes += len(raw)
-	d.outcomes = append(d.outcomes, outcome{source, reason})
-	d.letters = append(d.letters, deadletter.Letter{
-		Pipeline: d.pipeline, Domain: cmp.Or(text(msg, change.MetaDomain), d.domain), SourceTable: source,
-		Origin: origin(msg), Reason: redact.Text(reason.Error()), Raw: string(raw),
-	})
+// inspect tells the writer what the row's event means for it.
+func (d *delivery) inspect(row *host.Row, out *writer.Row) {
+	event, update := &d.event, row.Event.Op == 'u' && len(row.Event.Raw) > 0
+	out.Continues = update && event.id == &row.Event.Raw[0]
+	if !out.Continues {
+		*event = current{}
+		if update {
+			event.id = &row.Event.Raw[0]
+		}
+		if update || d.stepped && row.Sign == 1 {
+			event.lacking = debezium.Lacking(row.Event.Raw)
+		}
+	}
+	if out.Refused == nil && d.stepped && row.Sign == 1 {
+		out.Refused = changedPlaceholder(row.JSON, event.lacking)
+	}
+	out.Partial = event.partial != nil || update && event.lacking != nil
+	// onec_apdex knows a filler when it sees one.
+	out.MayBeFilled = row.Sign == -1 && d.config.Table != "" && row.Event.Op != 0 && row.Version.FromPostgreSQL()
 }
 
-// destine returns a row and where it goes. Its Refused is set if it cannot go anywhere.
-func (c Config) destine(row *host.Row) writer.Row {
+// changedPlaceholder refuses a row that has something else in a column for which its event had the placeholder.
+func changedPlaceholder(row []byte, lacking []string) error {
+	var fields rawjson.Fields
+	for _, name := range lacking {
+		for fields.Reset(row); fields.Next(); {
+			if string(fields.Key()) == name && !debezium.Unavailable(fields.Value()) {
+				return writer.ChangedPlaceholder(name)
+			}
+		}
+	}
+	return nil
+}
+
+// record notes what the writer has done with a row.
+func (d *delivery) record(b *host.Bundle, row *host.Row, out *writer.Row) {
+	event := &d.event
+	if out.Refused == nil && out.Partial {
+		out.Refused = d.hold(b, row, out)
+	}
+	switch {
+	case out.Refused != nil:
+		d.refuse(d.letter(b.MessageOf(row)), out.Refused)
+		if event.refused = out.Sign != -1 || event.partial != nil; !event.refused {
+			return
+		}
+		d.stored -= event.stored
+		if event.partial != nil {
+			d.partials, d.ifRefused = d.partials[:len(d.partials)-1], d.ifRefused[:len(d.partials)-1]
+		}
+	case !out.Partial:
+		d.stored++
+		event.stored++
+		if success := (outcome{source: row.SourceTable}); row.Sign == 1 && (d.outcomes == nil || d.outcomes[len(d.outcomes)-1] != success) {
+			d.outcomes = append(d.outcomes, success)
+		}
+	}
+}
+
+func (d *delivery) hold(b *host.Bundle, row *host.Row, out *writer.Row) error {
+	if d.event.partial == nil {
+		d.event.partial = &writer.Partial{Table: out.Table, Domain: out.Domain, Stepped: d.stepped && d.event.lacking != nil}
+		d.partials, d.ifRefused = append(d.partials, d.event.partial), append(d.ifRefused, d.letter(b.MessageOf(row)))
+		d.letterBytes += len(row.Event.Raw)
+	}
+	image := &d.event.partial.After
+	if out.Sign == -1 {
+		image = &d.event.partial.Before
+	}
+	if image.JSON != nil || out.Table != d.event.partial.Table {
+		return writer.ChangedPlaceholder("several rows")
+	}
+	*image = out.Row
+	image.JSON = bytes.Clone(out.JSON)
+	return nil
+}
+
+// complete passes the events that were held back to a writer, and makes letters of those that it refuses.
+func (d *delivery) complete(complete func([]*writer.Partial) error) error {
+	if len(d.partials) == 0 {
+		return nil
+	}
+	if err := complete(d.partials); err != nil {
+		return err
+	}
+	d.outcomes = nil
+	for i, p := range d.partials {
+		if p.Refused != nil {
+			d.refuse(d.ifRefused[i], p.Refused)
+			continue
+		}
+		d.stored += min(1, len(p.Before.JSON)) + min(1, len(p.After.JSON))
+		d.outcomes = append(d.outcomes, outcome{source: d.ifRefused[i].SourceTable})
+	}
+	return nil
+}
+
+func (d *delivery) letter(msg *service.Message) deadletter.Letter {
+	return deadletter.Letter{
+		Pipeline: d.pipeline, Domain: cmp.Or(text(msg, change.MetaDomain), d.domain), SourceTable: text(msg, change.MetaSourceTable),
+		Origin: origin(msg), Raw: string(RawEvent(msg)),
+	}
+}
+
+func (d *delivery) refuse(letter deadletter.Letter, reason error) {
+	letter.Reason = redact.Text(reason.Error())
+	letter = d.seal.Close(letter)
+	d.letterBytes += len(letter.Raw)
+	d.outcomes = append(d.outcomes, outcome{letter.SourceTable, letter.Reason, errors.Is(reason, host.ErrStop)})
+	d.letters = append(d.letters, letter)
+}
+
+// route returns a row and where it goes. Its Refused is set if it cannot go anywhere.
+func (c Config) route(row *host.Row) writer.Row {
 	out := writer.Row{
 		Row:   collapse.Row{JSON: row.JSON, Sign: row.Sign, Version: row.Version, Time: row.Event.Time},
 		Table: cmp.Or(c.Table, row.Table), Domain: row.Domain, Refused: row.Err,

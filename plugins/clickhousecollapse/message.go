@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -16,11 +17,12 @@ import (
 // Row returns the row that a message holds. Its Refused is set if the message is not one.
 func (c Config) Row(msg *service.Message) writer.Row {
 	row := rowOf(msg)
-	return c.destine(&row)
+	return c.route(&row)
 }
 
 // bundle presents ordinary messages as a bundle, which may be read any number of times.
 func bundle(batch service.MessageBatch) *host.Bundle {
+	batch = updatesTogether(batch)
 	return &host.Bundle{
 		Size: len(batch),
 		Rows: func(yield func(*host.Row) bool) {
@@ -32,6 +34,31 @@ func bundle(batch service.MessageBatch) *host.Bundle {
 			}
 		},
 	}
+}
+
+// updatesTogether brings the rows of each update side by side, cancels first, if a step has parted them.
+func updatesTogether(batch service.MessageBatch) service.MessageBatch {
+	updates := map[*change.Event]service.MessageBatch{}
+	for _, msg := range batch {
+		if event := eventOf(msg); event != nil && event.Op == 'u' {
+			updates[event] = append(updates[event], msg)
+		}
+	}
+	if len(updates) == 0 {
+		return batch
+	}
+	ordered := make(service.MessageBatch, 0, len(batch))
+	for _, msg := range batch {
+		event := eventOf(msg)
+		rows, isUpdate := updates[event]
+		if !isUpdate {
+			ordered = append(ordered, msg)
+			continue
+		}
+		slices.SortStableFunc(rows, func(a, b *service.Message) int { return cmp.Compare(rowOf(a).Sign, rowOf(b).Sign) })
+		ordered, updates[event] = append(ordered, rows...), nil
+	}
+	return ordered
 }
 
 func rowOf(msg *service.Message) host.Row {

@@ -42,12 +42,12 @@ func init() {
 }
 
 type output struct {
-	config   Config
-	pipeline *host.Pipeline
-	domain   string
-	writer   *writer.Writer
-	streaks  streaks
-	burying  sync.Mutex
+	config         Config
+	pipeline       *host.Pipeline
+	domain         string
+	writer         *writer.Writer
+	streaks        streaks
+	storingLetters sync.Mutex
 
 	// running ends with Close. Benthos's own contexts do not cover the background work.
 	running    context.Context
@@ -73,7 +73,7 @@ func newOutput(config Config, res *service.Resources) *output {
 	o.running, o.stop = context.WithCancel(context.Background())
 	domain, tables := config.destination(o.pipeline)
 	writing := writer.Config{
-		ClickHouse: o.pipeline.ClickHouse, Domain: domain, Tables: tables, ReplicaMargin: config.replicaMargin,
+		ClickHouse: o.pipeline.ClickHouse, Domain: domain, Tables: tables, Kept: keptTables(o.pipeline), ReplicaMargin: config.replicaMargin,
 		Prepare:  func(ctx context.Context, db *clickhouse.DB) error { return config.prepare(ctx, db, o.pipeline) },
 		OnServer: o.pipeline.SetReplica, OnRetry: o.retrying, Log: o.log,
 	}
@@ -121,7 +121,7 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 
 // write returns how many rows it has stored or made letters of.
 func (o *output) write(ctx context.Context, b *host.Bundle) (rows int, _ error) {
-	d := delivery{config: o.config, pipeline: o.pipeline.Name, domain: o.domain}
+	d := o.config.newDelivery(o.pipeline)
 	batch := d.batch(b)
 	var broken error
 	// Streaks are counted here, in nearly the input's order: batches are stored in any order.
@@ -130,25 +130,32 @@ func (o *output) write(ctx context.Context, b *host.Bundle) (rows int, _ error) 
 			b.Release()
 		}
 	}
-	if err := o.writer.Write(ctx, batch); errors.Is(err, writer.ErrAltered) {
+	err := o.writer.Write(ctx, batch)
+	if err == nil && broken == nil && len(d.partials) > 0 {
+		err = d.complete(func(events []*writer.Partial) error { return o.writer.Complete(ctx, events) })
+		broken = o.streaks.count(d.outcomes)
+	}
+	if errors.Is(err, writer.ErrAltered) {
 		return 0, err
-	} else if err = cmp.Or(err, broken); err != nil {
+	}
+	if err := cmp.Or(err, broken); err != nil {
 		return 0, o.fail(err)
 	}
-	if o.stored.Incr(int64(d.stored), o.domain); len(d.letters) == 0 {
+	o.stored.Incr(int64(d.stored), o.domain)
+	if len(d.letters) == 0 {
 		return d.stored, nil
 	}
-	return d.stored + len(d.letters), o.bury(ctx, d.letters)
+	return d.stored + len(d.letters), o.storeLetters(ctx, d.letters)
 }
 
-func (o *output) bury(ctx context.Context, failed []deadletter.Letter) error {
+func (o *output) storeLetters(ctx context.Context, failed []deadletter.Letter) error {
 	// A round's batches end together, and would take every connection.
-	o.burying.Lock()
-	defer o.burying.Unlock()
+	o.storingLetters.Lock()
+	defer o.storingLetters.Unlock()
 	if err := o.pipeline.Err(); errors.Is(err, errStopped) {
 		return err
 	}
-	added, err := o.writer.Bury(ctx, failed)
+	added, err := o.writer.StoreLetters(ctx, failed)
 	if err != nil {
 		return o.fail(err)
 	}

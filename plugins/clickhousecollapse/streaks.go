@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-
-	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
 // streaks counts the failures in a row of each source table, so that a healthy table cannot hide a
@@ -18,11 +16,11 @@ type streaks struct {
 	counts map[string]int
 }
 
-// outcome is a failure, or with no error a stored insert. A stored delete is none: it needs only its
+// outcome is a failure, or with no reason a stored insert. A stored delete is none: it needs only its
 // key, so it passes when every insert fails.
 type outcome struct {
-	source string
-	err    error
+	source, reason string
+	stops          bool
 }
 
 // count returns an error once a streak reaches the limit, or a row asks for a stop.
@@ -30,15 +28,15 @@ func (s *streaks) count(outcomes []outcome) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, o := range outcomes {
-		if errors.Is(o.err, host.ErrStop) {
-			return o.err
+		if o.stops {
+			return errors.New(o.reason)
 		}
-		if o.err == nil {
+		if o.reason == "" {
 			delete(s.counts, o.source)
 			delete(s.counts, "")
 		} else if s.counts[o.source]++; s.limit > 0 && s.counts[o.source] >= s.limit {
-			return fmt.Errorf("%d messages in a row from %s failed, the last with: %w; fix that and start again, "+
-				"or set %s: 0 to have them all kept as dead letters", s.limit, cmp.Or(o.source, "the input"), o.err, fieldMaxFailures)
+			return fmt.Errorf("%d messages in a row from %s failed, the last with: %s; fix that and start again, "+
+				"or set %s: 0 to have them all kept as dead letters", s.limit, cmp.Or(o.source, "the input"), o.reason, fieldMaxFailures)
 		}
 	}
 	return nil

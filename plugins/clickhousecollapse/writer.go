@@ -36,7 +36,7 @@ func (w *Writer) Prepare(ctx context.Context) error {
 	if err := w.prepare(ctx, w.db, w.pipeline); err != nil {
 		return err
 	}
-	w.session = writer.NewSession(w.db)
+	w.session = writer.NewSession(w.db, keptTables(w.pipeline))
 	return nil
 }
 
@@ -45,14 +45,14 @@ func (w *Writer) Write(ctx context.Context, batch service.MessageBatch) ([]deadl
 	if err := w.Prepare(ctx); err != nil {
 		return nil, err
 	}
-	domain, _ := w.destination(w.pipeline)
 	for {
-		d := delivery{config: w.Config, pipeline: w.pipeline.Name, domain: domain}
-		switch err := w.session.Write(ctx, d.batch(bundle(batch))); {
-		case err == nil:
-			return d.letters, nil
-		case !errors.Is(err, writer.ErrAltered):
-			return nil, err
+		d := w.newDelivery(w.pipeline)
+		err := w.session.Write(ctx, d.batch(bundle(batch)))
+		if err == nil {
+			err = d.complete(func(events []*writer.Partial) error { return w.session.Complete(ctx, events) })
+		}
+		if !errors.Is(err, writer.ErrAltered) {
+			return d.letters, err
 		}
 	}
 }

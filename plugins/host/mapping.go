@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/collapse"
+	"github.com/apdex-stream/apdex-stream/internal/deadletter"
 )
 
 // Mapping is what a processor declares about the rows it makes, so that the input and the output
@@ -14,6 +16,8 @@ type Mapping struct {
 	// Domain is the value of the `domain` column in all of the pipeline's rows.
 	Domain string
 	Routes []Route
+	// Seal is set if the processor masks something.
+	Seal deadletter.Seal
 }
 
 // Route leads one source table to one ClickHouse table.
@@ -28,6 +32,13 @@ type Route struct {
 	// clock outlive their source rows: no sweep or repair may remove them.
 	KeepColumn string
 	KeepAge    time.Duration
+	// SourceKey identifies a source row, as expressions of Table's columns.
+	SourceKey []string
+}
+
+// Kept describes the route's kept rows.
+func (r Route) Kept() collapse.Kept {
+	return collapse.Kept{Column: r.KeepColumn, Age: r.KeepAge, SourceKey: r.SourceKey}
 }
 
 // Sweep asks for the removal of the rows that a finished snapshot did not see.

@@ -46,6 +46,8 @@ type Layout struct {
 	OwnsTable bool
 	// Script is the text of the processors' settings, Bloblang included.
 	Script string
+	// OwnSteps says that there is a processor other than debezium_to_sign and onec_apdex.
+	OwnSteps bool
 }
 
 // Task is work that a processor needs done in ClickHouse. The output calls it once the tables

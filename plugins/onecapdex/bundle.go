@@ -14,11 +14,12 @@ func (p *processor) step() (host.Step, func()) {
 			return yield(row)
 		}
 		out, table, err := p.mapRow(mapper, buf[:0], onec.Row{
-			Table: row.SourceTable, JSON: row.JSON, Cancel: row.Sign == -1, Delete: row.Event.Op == 'd', Time: row.Event.Time,
+			Table: row.SourceTable, JSON: row.JSON, Time: row.Event.Time,
+			Cancel: row.Sign == -1, Delete: row.Event.Op == 'd', Update: row.Event.Op == 'u',
 		})
 		switch {
 		case err != nil:
-			row.Err = err
+			row.Err, row.JSON = err, p.mapping.MaskSource(row.JSON)
 		case len(out) == 0:
 			return true
 		default:

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // Windows has no zone files
@@ -13,7 +12,9 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
+	"github.com/apdex-stream/apdex-stream/internal/when"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
@@ -38,13 +39,12 @@ func ConfigFromParsed(conf *service.ParsedConfig) (*Config, error) {
 			TimeZone:        r.text(conf, fieldTimeZone),
 			Profile:         r.text(conf, fieldProfiles, fieldUse),
 			ErrorsFrustrate: r.flag(conf, fieldErrorsFrustrate),
-			Retention:       r.duration(conf, fieldKeepHistory, fieldRetention),
 			Targets:         r.targets(conf),
 		},
 	}
 	m := &c.Mapping
 	c.Settings.Domain = m.Domain
-	m.KeepOlderThan = r.duration(conf, fieldKeepHistory, fieldOlderThan)
+	m.KeepOlderThan, c.Settings.Retention = r.history(conf)
 	m.MaskSecret = r.text(conf, fieldMaskUsers, fieldSecret)
 
 	register := r.table(conf, onec.Measurements(), fieldMeasurements)
@@ -64,14 +64,15 @@ func ConfigFromParsed(conf *service.ParsedConfig) (*Config, error) {
 	r.require(strings.TrimSpace(m.Domain) != "", "domain is empty: give the domain a name")
 	r.require(m.YearOffset == 0 || m.YearOffset == 2000, "year_offset is %d, and must be 0 or 2000", m.YearOffset)
 	r.require(m.MaskSecret != "" || !conf.Contains(fieldMaskUsers, fieldSecret), "mask_users.secret is empty: give a long random one")
-	r.require(m.KeepOlderThan > 0 || !conf.Contains(fieldKeepHistory, fieldOlderThan), "keep_history.older_than is empty: give an age such as 30d")
-	r.require(c.Settings.Retention == 0 || c.Settings.Retention > m.KeepOlderThan, "keep_history.retention must be longer than older_than")
 	return c, errors.Join(r.errs...)
 }
 
 // Routes describes the mapping to the input and the output.
 func (c *Config) Routes() host.Mapping {
 	mapping := host.Mapping{Domain: c.Mapping.Domain}
+	if masked := c.Mapping.Masked(); masked != nil {
+		mapping.Seal = deadletter.Seal{Secret: c.Mapping.MaskSecret, Columns: strings.Fields(masked[0].Source)}
+	}
 	for i, t := range c.Mapping.Tables {
 		route := host.Route{Source: t.Source, Table: t.Name}
 		for _, column := range t.Columns {
@@ -80,7 +81,7 @@ func (c *Config) Routes() host.Mapping {
 			}
 		}
 		if i == 0 && c.Mapping.KeepOlderThan > 0 {
-			route.KeepColumn, route.KeepAge = onec.RecordedAt, c.Mapping.KeepOlderThan
+			route.KeepColumn, route.KeepAge, route.SourceKey = onec.RecordedAt, c.Mapping.KeepOlderThan, onec.RegisterKey
 		}
 		mapping.Routes = append(mapping.Routes, route)
 	}
@@ -118,20 +119,14 @@ func (r *reader) flag(conf *service.ParsedConfig, path ...string) bool {
 	return field(r, conf, conf.FieldBool, path)
 }
 
-// duration also reads days, as in 30d.
 func (r *reader) duration(conf *service.ParsedConfig, path ...string) time.Duration {
 	text := r.text(conf, path...)
 	if text == "" {
 		return 0
 	}
-	d, err := time.ParseDuration(text)
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		d = time.Duration(n) * 24 * time.Hour
-	}
+	d, err := when.Duration(text)
 	r.require(err == nil && d > 0 && d%time.Millisecond == 0,
-		"%s is %q: give a time above zero with its unit, such as 500ms, 2.5s, 12h or 30d", strings.Join(path, "."), text)
+		"%s is %q: give a time above zero with its unit, such as 500ms or 2.5s", strings.Join(path, "."), text)
 	return d
 }
 
@@ -180,6 +175,9 @@ func (r *reader) extra(conf *service.ParsedConfig, register onec.Table) (columns
 		c := onec.Column{
 			Field: "measurements.extra", Source: r.text(item, "column"), Name: r.text(item, "name"),
 			Kind: kind, Scale: r.integer(item, "scale"), Nullable: true, Optional: r.flag(item, "optional"),
+		}
+		if slices.ContainsFunc(register.Columns, func(own onec.Column) bool { return own.Kind == onec.User && strings.EqualFold(own.Source, c.Source) }) {
+			c.Kind = onec.User // A copy of the name is masked with it.
 		}
 		r.require(known && c.Source != "", "measurements.extra: %q needs a column and a known type", c.Name)
 		r.require(c.Scale >= 0 && c.Scale <= 38, "measurements.extra: the scale of %q must be from 0 to 38", c.Name)

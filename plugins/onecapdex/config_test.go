@@ -30,7 +30,7 @@ func parse(t *testing.T, yaml string) (*Config, error) {
 }
 
 func TestTheSmallestMappingReadsOneTable(t *testing.T) {
-	c, err := parse(t, smallest)
+	c, err := parse(t, smallest+"keep_history: false")
 	require.NoError(t, err)
 	require.Equal(t, host.Mapping{Domain: "orders", Routes: []host.Route{
 		{Source: "_InfoRg1", Table: "measurements", Columns: []string{"_Fld2RRef", "_Fld3", "_Fld4", "_Fld6", "_Fld5"}},
@@ -61,10 +61,32 @@ profiles:
 	}, routes[2])
 }
 
+func TestHistoryIsKeptUnlessItIsGivenUp(t *testing.T) {
+	for yaml, want := range map[string][2]time.Duration{
+		"":                                      {30 * day, 0},
+		"keep_history:":                         {30 * day, 0},
+		"keep_history: false":                   {0, 0},
+		"keep_history: 'false'":                 {0, 0},
+		"keep_history: {retention: 36mo}":       {30 * day, 36 * 31 * day},
+		"keep_history: {retention: 2 года}":     {30 * day, 2 * 366 * day},
+		"keep_history: {source_retention: 14d}": {7 * day, 0},
+		"keep_history: {older_than: 120d, source_retention: 1y}": {120 * day, 0},
+	} {
+		c, err := parse(t, smallest+yaml)
+		require.NoError(t, err, yaml)
+		require.Equal(t, want, [2]time.Duration{c.Mapping.KeepOlderThan, c.Settings.Retention}, yaml)
+	}
+}
+
 func TestEachMistakeNamesItsField(t *testing.T) {
 	for yaml, want := range map[string]string{
 		smallest + "time_zone: Moscow":                                  "time_zone \"Moscow\" is unknown",
 		smallest + "keep_history: {older_than: '30'}":                   "keep_history.older_than is \"30\"",
+		smallest + "keep_history: {older_than: 30d, retention: 36m}":    "for months write mo",
+		smallest + "keep_history: {older_than: 1h, retention: 12h}":     "too short to be meant",
+		smallest + "keep_history: {older_than: 120d}":                   "would keep nothing",
+		smallest + "keep_history: {retension: 3y}":                      "no field retension",
+		smallest + "keep_history: 3y":                                   "such as {retention: 3y}",
 		smallest + "keep_history: {older_than: 30d, retention: 20d}":    "retention must be longer",
 		smallest + "mask_users: {secret: ''}":                           "mask_users.secret is empty",
 		smallest + "targets: [{operation: a, target: 1.0005s}]":         "target is \"1.0005s\"",

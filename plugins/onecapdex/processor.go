@@ -7,9 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
 	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
@@ -21,22 +19,9 @@ func init() {
 			if err != nil {
 				return nil, err
 			}
-			host.Of(res).Declare(config.Routes(), config.prepare)
+			host.Of(res).Declare(config.Routes(), config.task(res.Logger().Warn))
 			return newProcessor(config, res), nil
 		})
-}
-
-// prepare brings ClickHouse in line with the YAML: its extra columns, then its settings.
-func (c *Config) prepare(ctx context.Context, address clickhouse.Config) (err error) {
-	db, err := clickhouse.Open(ctx, address)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	if err := onec.AddColumns(ctx, db, onec.Measurements().Name, c.Extra); err != nil {
-		return err
-	}
-	return apdex.Publish(ctx, db, c.Settings)
 }
 
 type processor struct {
@@ -104,6 +89,7 @@ func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) 
 		switch {
 		case err != nil:
 			msg.SetError(err)
+			msg.SetBytes(p.mapping.MaskSource(row.JSON))
 		case len(out) == 0:
 			continue
 		default:
@@ -133,6 +119,9 @@ func (p *processor) mapRow(mapper *onec.Mapper, buf []byte, row onec.Row) (out [
 }
 
 func rowOf(msg *service.Message) (row onec.Row, err error) {
+	if row.JSON, err = msg.AsBytes(); err != nil {
+		return row, err
+	}
 	table, ok := msg.MetaGet(change.MetaSourceTable)
 	if !ok {
 		return row, errors.New("the row has no source_table metadata: put debezium_to_sign before onec_apdex, and keep metadata in the steps between them")
@@ -143,11 +132,10 @@ func rowOf(msg *service.Message) (row onec.Row, err error) {
 	}
 	if value, _ := msg.MetaGetMut(change.MetaEvent); value != nil {
 		if event, ok := value.(*change.Event); ok {
-			row.Delete, row.Time = event.Op == 'd', event.Time
+			row.Delete, row.Update, row.Time = event.Op == 'd', event.Op == 'u', event.Time
 		}
 	}
-	row.JSON, err = msg.AsBytes()
-	return row, err
+	return row, nil
 }
 
 func (p *processor) ignore(table string) {

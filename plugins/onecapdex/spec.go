@@ -18,9 +18,6 @@ const (
 	fieldExtra           = "extra"
 	fieldTargets         = "targets"
 	fieldErrorsFrustrate = "errors_frustrate"
-	fieldKeepHistory     = "keep_history"
-	fieldOlderThan       = "older_than"
-	fieldRetention       = "retention"
 	fieldMaskUsers       = "mask_users"
 	fieldSecret          = "secret"
 	fieldBase64Text      = "base64_text"
@@ -39,7 +36,7 @@ It follows `+"`debezium_to_sign`"+`, and adds the metadata `+"`domain` and `tabl
 A key operation becomes `+"`domain`, `operation_id`, `name`, `title`, `target_ms`, `priority` and `per_unit`"+`.
 
 Table and column names match in any letter case, and a table also matches its X1 twin. Every decimal, binary and time mode of Debezium is read with no setting.
-Nothing is rounded or guessed: a row with an absent column or a value that cannot be stored exactly is flagged with the cause, and the output keeps it as a dead letter.
+Nothing is rounded or guessed: a row with an absent column or a value that cannot be stored exactly, or one that cannot be a measurement (a negative duration, a start long after the row was recorded) is flagged with the cause, and the output keeps it as a dead letter.
 1C's empty date and a start of 0 are stored as 1970-01-01 00:00:00. Rows of other tables are dropped, with one warning for each table.`).
 		Fields(
 			service.NewStringField(fieldDomain).
@@ -70,17 +67,10 @@ Nothing is rounded or guessed: a row with an absent column or a value that canno
 			service.NewBoolField(fieldErrorsFrustrate).
 				Description("Count a measurement that ended with an error as frustrated. 1C's report scores it by its duration.").
 				Default(false),
-			service.NewObjectField(fieldKeepHistory,
-				service.NewStringField(fieldOlderThan).
-					Description("Deletes of measurements recorded longer ago than this, by the source's clock, are not applied. Keep it below 1C's own retention, which is 100 days by default.").
-					Example("30d"),
-				service.NewStringField(fieldRetention).
-					Description("ClickHouse removes this domain's measurements at this age. Without it they stay for ever. Keep it above 1C's own retention.").
-					Example("1095d").Default(""),
-			).Description("Keep measurements after 1C's nightly clean-up deletes them. Without it, ClickHouse mirrors the source.").Optional(),
+			keepHistoryField(),
 			service.NewObjectField(fieldMaskUsers,
 				service.NewStringField(fieldSecret).Description("The key of the pseudonyms. Changing it changes them all.").Secret(),
-			).Description("Store a stable pseudonym, such as `user-3fa94c0b12de`, in place of each user name. Comments and dead letters stay as they came.").Optional(),
+			).Description("Store a stable pseudonym, such as `user-3fa94c0b12de`, in place of each user name, and seal dead letters. Comments stay as they came. If the domain already has rows, `apdex-stream mask` masks those.").Optional(),
 			service.NewBoolField(fieldBase64Text).
 				Description("Read text columns as base64. Debezium sends the `mvarchar` of 1C's PostgreSQL that way, under `include.unknown.datatypes=true`.").
 				Default(false).

@@ -6,6 +6,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/apdex-stream/apdex-stream/internal/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/verify"
 	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 	"github.com/apdex-stream/apdex-stream/plugins/kafka"
@@ -16,6 +17,7 @@ import (
 type mapper struct {
 	processors *pipelinefile.Processors
 	output     clickhousecollapse.Config
+	seal       deadletter.Seal
 	// allMetadata is the kafka input's: a filter may read it.
 	allMetadata bool
 }
@@ -44,7 +46,8 @@ func (m mapper) process(ctx context.Context, batch service.MessageBatch) (mapped
 	for _, msg := range batch {
 		row := m.output.Row(msg)
 		if row.Refused != nil {
-			mapped.Rejected = append(mapped.Rejected, verify.Rejected{Event: clickhousecollapse.RawEvent(msg), Reason: row.Refused.Error()})
+			event := clickhousecollapse.RawEvent(msg)
+			mapped.Rejected = append(mapped.Rejected, verify.Rejected{Event: event, Reason: m.seal.Scrub(row.Refused.Error(), event)})
 			continue
 		}
 		mapped.Rows = append(mapped.Rows, verify.Row{Table: row.Table, Row: row.Row})

@@ -124,7 +124,11 @@ func (p *Pipeline) readInput() error {
 }
 
 func (p *Pipeline) job() (verify.Job, error) {
-	job := verify.Job{DB: p.DB, Domain: p.File.Domain(), OwnsTables: p.ownsTable, Mapper: mapper{p.processors, p.writer.Config, p.allMetadata}}
+	seal := p.writer.Seal(p.host)
+	job := verify.Job{
+		DB: p.DB, Domain: p.File.Domain(), OwnsTables: p.ownsTable, Mapper: mapper{p.processors, p.writer.Config, seal, p.allMetadata},
+		Stepped: p.host.Layout.OwnSteps, Masks: seal.Secret != "" && len(seal.Columns) == 0,
+	}
 	if p.onec == nil {
 		route := verify.Route{Name: p.writer.Table}
 		if route.Name == "" || p.direct != nil && len(p.direct.Tables) != 1 {
@@ -144,6 +148,10 @@ func (p *Pipeline) job() (verify.Job, error) {
 		if i := slices.IndexFunc(t.Columns, func(c onec.Column) bool { return c.Kind == onec.Start }); i >= 0 {
 			route.TimeColumn, route.SourceTimeColumn = t.Columns[i].Name, t.Columns[i].Source
 			route.AgeColumn, route.KeepAge, route.Retention = onec.RecordedAt, p.onec.Mapping.KeepOlderThan, p.onec.Settings.Retention
+			route.SourceKey = onec.RegisterKey
+			for _, c := range p.onec.Mapping.Masked() {
+				route.Masked = append(route.Masked, c.Name)
+			}
 		}
 		job.Routes = append(job.Routes, route)
 	}

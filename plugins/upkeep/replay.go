@@ -17,7 +17,7 @@ type Replayed struct {
 	// Failed stay with their new reason, of which Reason is the first.
 	Failed int
 	Reason string
-	// TooOld stay as they were: see deadletter.Letter.Replayable.
+	// TooOld stay as they were: see deadletter.Letter.
 	TooOld int
 }
 
@@ -28,7 +28,7 @@ func (p *Pipeline) Replay(ctx context.Context, ids []string) (result Replayed, e
 	began := time.Now()
 	err = deadletter.Pages(ctx, p.DB, deadletter.Filter{Pipeline: p.File.Name}, ids, func(page []deadletter.Letter) error {
 		page = slices.DeleteFunc(page, func(l deadletter.Letter) bool {
-			if l.Replayable(began) != nil {
+			if !l.Replayable {
 				result.TooOld++
 				return true
 			}
@@ -43,12 +43,23 @@ func (p *Pipeline) replay(ctx context.Context, letters []deadletter.Letter, resu
 	if len(letters) == 0 {
 		return nil
 	}
-	events := make([][]byte, len(letters))
+	var (
+		opened []deadletter.Letter
+		events [][]byte
+	)
 	done := map[string]bool{}
-	for i, l := range letters {
-		events[i], done[l.ID] = []byte(l.Raw), true
+	for _, l := range letters {
+		event, err := p.writer.Seal(p.host).Open(l)
+		if err != nil {
+			result.Failed, result.Reason = result.Failed+1, cmp.Or(result.Reason, err.Error())
+			continue
+		}
+		opened, events, done[l.ID] = append(opened, l), append(events, event), true
 	}
-	batch, err := p.asDelivered(ctx, letters, events)
+	if len(opened) == 0 {
+		return nil
+	}
+	batch, err := p.asDelivered(ctx, opened, events)
 	if err != nil {
 		return err
 	}
@@ -64,11 +75,10 @@ func (p *Pipeline) replay(ctx context.Context, letters []deadletter.Letter, resu
 	}
 	failed := map[string]bool{}
 	for _, l := range refused {
-		id := deadletter.IDOf([]byte(l.Raw))
-		failed[id], result.Reason = true, cmp.Or(result.Reason, l.Reason)
-		delete(done, id)
+		failed[l.ID], result.Reason = true, cmp.Or(result.Reason, l.Reason)
+		delete(done, l.ID)
 	}
-	result.Done += max(0, len(letters)-len(failed))
+	result.Done += max(0, len(events)-len(failed))
 	result.Failed += len(failed)
 	return deadletter.Remove(ctx, p.DB, p.File.Name, slices.Collect(maps.Keys(done)))
 }

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -26,6 +27,7 @@ func Schedule(ctx context.Context, file *pipelinefile.File, s *settings.Settings
 		status   = metrics.NewGauge("apdex_stream_verify_status", "domain")
 		rows     = metrics.NewGauge("apdex_stream_verify_different_rows", "domain")
 		finished = metrics.NewGauge("apdex_stream_verify_timestamp_seconds", "domain")
+		proven   = metrics.NewGauge("apdex_stream_verify_against_source", "domain")
 		domain   = file.Domain()
 	)
 	for failing := false; ; {
@@ -38,18 +40,38 @@ func Schedule(ctx context.Context, file *pipelinefile.File, s *settings.Settings
 		switch {
 		case ctx.Err() != nil:
 			return
+		case errors.Is(err, errUncheckable):
+			log.Info("No checks are scheduled: " + err.Error())
+			return
 		case err != nil:
 			status.Set(int64(verify.Unknown), domain)
 			if !failing {
 				log.Warn("Scheduled verification could not tell: " + err.Error())
 			}
-		default:
+		case result.Outcome != "":
+			proven.Set(map[bool]int64{true: 1}[result.Against == verify.AgainstTheSource], domain)
 			status.Set(int64(verify.OutcomeNamed(result.Outcome)), domain)
 			rows.Set(int64(result.Remaining), domain)
 			finished.Set(result.FinishedAt.Unix(), domain)
 		}
 		failing = err != nil
 	}
+}
+
+var errUncheckable = errors.New("the pipeline cannot be checked")
+
+// due reports whether it is time for a check. A nightly one starts between 02:00 and 04:00 in the
+// domain's zone, when few people work and 1C's clean-up has not begun.
+func due(s settings.Verify, last verify.Result, now time.Time) bool {
+	const night = 2 * time.Hour
+	pause := s.Every
+	if s.Nightly() {
+		if now.Hour() < 2 || now.Hour() >= 4 {
+			return false
+		}
+		pause -= 2 * night
+	}
+	return last.Outcome == "" || last.AgeMS >= pause.Milliseconds()
 }
 
 // checkIfDue returns the pipeline's latest result, after a new check if that is too old.
@@ -59,8 +81,11 @@ func checkIfDue(ctx context.Context, file *pipelinefile.File, s *settings.Settin
 		return verify.Result{}, err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
+	if _, err := p.job(); err != nil {
+		return verify.Result{}, fmt.Errorf("%w: %w", errUncheckable, err)
+	}
 	latest, err := verify.Latest(ctx, p.DB)
-	if last, ok := latest[file.Name]; err != nil || ok && last.AgeMS < s.Verify.Every.Milliseconds() {
+	if last := latest[file.Name]; err != nil || !due(s.Verify, last, time.Now().In(p.Zone)) {
 		return last, err
 	}
 	select {
@@ -71,7 +96,7 @@ func checkIfDue(ctx context.Context, file *pipelinefile.File, s *settings.Settin
 	}
 
 	report, err := p.Verify(ctx, s.Verify.Sources[file.Domain()], verify.Options{
-		From: time.Now().Add(-s.Verify.Window), Repair: s.Verify.Repair, RowsPerSecond: s.Verify.RowsPerSecond, Wait: s.Verify.Wait,
+		From: time.Now().Add(-s.Verify.Period()), Repair: s.Verify.Repair, RowsPerSecond: s.Verify.RowsPerSecond, Wait: s.Verify.Wait,
 	})
 	if err != nil {
 		return verify.Result{}, err

@@ -39,7 +39,7 @@ func TestDeadLettersAreListedAndReplayedAfterAFixUnlessTooOld(t *testing.T) {
 	require.Regexp(t, `(?s)session 2.*Dead letters: 4`, s.expect(0, "dead-letters", "list", "orders.yaml"))
 	require.Len(t, list("--limit", "3"), 3)
 	require.Empty(t, list("--domain", "payments"))
-	require.Empty(t, list()[0].Raw, "raw events are not masked, and are shown only on request")
+	require.Empty(t, list()[0].Raw, "raw events are shown only on request")
 	require.Contains(t, list("--raw")[0].Raw, "Иванов")
 
 	s.exec("ALTER TABLE dead_letters UPDATE failed_at = now() - INTERVAL 15 DAY WHERE reason LIKE '%session 4%' SETTINGS mutations_sync = 1")

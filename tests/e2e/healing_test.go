@@ -121,7 +121,7 @@ func TestAMoveToTheTwinAndThenARestoreAreHealedWithNoEdit(t *testing.T) {
 }
 
 func TestAResyncKeepsWhatKeepHistoryKept(t *testing.T) {
-	s := newDirectSite(t, "# keep_history:", "keep_history:", "#   older_than", "  older_than")
+	s := newDirectSite(t)
 	s.History(50, time.Now().AddDate(0, 0, -60), time.Now().AddDate(0, 0, -50))
 	p := s.start()
 	s.converge(p)

@@ -15,7 +15,8 @@ func TestAKafkaDomainIsVerifiedAgainstItsLogOrItsSource(t *testing.T) {
 	s.infobase.History(300, s.now.Add(-5*aDay), s.now)
 	s.record(time.Hour, 900001, 900002, 900003)
 	s.load(303)
-	require.Contains(t, s.expect(0, "verify", "orders.yaml"), "equal to the log")
+	require.Contains(t, s.expect(0, "verify", "orders.yaml"), "orders: consistent with the log, and not compared with the source")
+	require.Regexp(t, `log only, \d+s ago`, s.env.Run(t, "status").Stdout)
 
 	s.plantDamage()
 	requirePlantedDamageListed(t, s.expect(1, "verify", "orders.yaml"))
@@ -24,7 +25,7 @@ func TestAKafkaDomainIsVerifiedAgainstItsLogOrItsSource(t *testing.T) {
 
 	// Rows whose entries have expired are not extra.
 	s.exec("ALTER TABLE measurements_changes DELETE WHERE session != 900001 SETTINGS mutations_sync = 1")
-	require.Contains(t, s.expect(0, "verify", "orders.yaml", "--repair"), "orders: equal")
+	require.Contains(t, s.expect(0, "verify", "orders.yaml", "--repair"), "orders: consistent")
 
 	// Only the source shows what the connector has lost, and only once it is known not to be just late.
 	s.silenced = true

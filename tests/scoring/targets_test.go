@@ -121,8 +121,9 @@ func TestPublishingStoresOnlyChangesAndRemovesOnlyExpiredRows(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	old, recent := time.Now().AddDate(0, 0, -32), time.Now().AddDate(0, 0, -29)
-	w.store(1, measurement{domain: "d", start: old}, measurement{domain: "d", start: recent}, measurement{domain: "other", start: old})
 	settings := apdex.Settings{Domain: "d", TimeZone: "America/New_York", Retention: 30 * 24 * time.Hour}
+	w.publish(settings)
+	w.store(1, measurement{domain: "d", start: old}, measurement{domain: "d", start: recent}, measurement{domain: "other", start: old})
 	count := func(query string) (n uint64) {
 		require.NoError(t, w.db.QueryRow(t.Context(), "SELECT count() FROM "+query).Scan(&n))
 		return n
@@ -145,5 +146,6 @@ func TestPublishingStoresOnlyChangesAndRemovesOnlyExpiredRows(t *testing.T) {
 	require.NoError(t, apdex.Forget(t.Context(), w.db, "d"))
 	require.Zero(t, count("domain_settings"))
 
-	require.ErrorContains(t, apdex.Publish(t.Context(), w.db, apdex.Settings{Domain: "d", TimeZone: "MSK+3"}), "Europe/Moscow")
+	_, err = apdex.Publish(t.Context(), w.db, apdex.Settings{Domain: "d", TimeZone: "MSK+3"})
+	require.ErrorContains(t, err, "Europe/Moscow")
 }

@@ -53,7 +53,8 @@ func (w *world) exec(statement string, args ...any) {
 
 func (w *world) publish(s apdex.Settings) {
 	w.t.Helper()
-	require.NoError(w.t, apdex.Publish(w.t.Context(), w.db, s))
+	_, err := apdex.Publish(w.t.Context(), w.db, s)
+	require.NoError(w.t, err)
 }
 
 func (w *world) insert(into string, rows [][]any) {

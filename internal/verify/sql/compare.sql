@@ -8,6 +8,9 @@ FROM (
         sum(_have) AS _sum,
         sum(abs(_have)) AS _rows,
         multiIf(
+            {{- if .FromSource}}
+            sum(_wants) > 1, 'merged',
+            {{- end}}
             _rows = 1 AND _sum = 1 AND (_shielded OR sumIf(_have, _want) = 1), '',
             NOT _wanted AND _rows = 0, '',
             _wanted AND max(_have) <= 0, 'missing',
@@ -19,7 +22,8 @@ FROM (
         max(_seen) AS _newest,
         any({{template "bucket" .}}) AS _place
     FROM (
-        SELECT {{names .Columns}}, max(_side = 1) AS _want, max(_side = -1) AS _gone, sum(_count) AS _have, max(_version) AS _seen
+        SELECT {{names .Compared}}, {{range .Uncompared}}argMax({{name .Name}}, _side = 1) AS {{name .Name}}, {{end}}
+            countIf(_side = 1) AS _wants, max(_side = 1) AS _want, max(_side = -1) AS _gone, sum(_count) AS _have, max(_version) AS _seen
         FROM (
             SELECT {{names .Columns}}, {{name .Sign}} AS _side, toInt8(0) AS _count, _version
             FROM {{name .Expected}} WHERE {{template "chunk" .}}
@@ -27,7 +31,7 @@ FROM (
             SELECT {{names .Columns}}, toInt8(0), {{name .Sign}}, ''
             FROM {{name .Name}} WHERE {{template "chunk" .}}
         )
-        GROUP BY {{names .Columns}}
+        GROUP BY {{names .Compared}}
         HAVING _want OR _gone OR _have != 0
     )
     GROUP BY {{names .Key}}

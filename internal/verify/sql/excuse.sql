@@ -9,6 +9,7 @@ WHERE tuple({{names .Key}}) NOT IN (
     {{- if not .OnlyUnknown}} AND _arrived_at >= fromUnixTimestamp64Micro({{.Began.UnixMicro}}) AND _version > {{text .Version}}{{end}}
 )
 {{- if .OnlyUnknown}} AND _kind = 'missing'
+AND tuple({{names .Key}}) NOT IN (SELECT tuple({{names .Key}}) FROM {{name .Versions}} WHERE {{template "chunk" .}})
 {{- else if not .Version}}
 -- An entry is stamped when its insert starts, so it may predate the check and yet have been unseen by it.
 AND tuple({{names .Key}}) NOT IN (

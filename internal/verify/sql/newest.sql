@@ -1,6 +1,6 @@
 -- What each key should be by the log, with the replayed rows in place of the entries that their events
 -- made before. A key whose newest entry is such a void one, and that no replayed row has, was wrong.
--- The version is the key's highest, so that the change wins by arriving later.
+-- The version is the key's highest, so that the change wins by arriving later. A stale key is left out.
 INSERT INTO {{name .Expected}} ({{names .Columns}}, {{name .Sign}}, _version)
 SELECT {{range $i, $c := .Columns}}_best.{{next $i}}, {{end}}if(_wrong, -1, _outcome), _top
 FROM (
@@ -20,4 +20,18 @@ FROM (
         {{- end}}
     )
     GROUP BY {{names .Key}}
+    HAVING tuple({{names .Key}}) NOT IN (
+        SELECT tuple({{names .Key}})
+        FROM (
+            SELECT {{names .Key}}, _version AS _seen, '' AS _kept FROM {{name .Log}} WHERE {{template "scope" .}}
+            {{- if .Replayed}}
+            UNION ALL
+            SELECT {{names .Key}}, _version, '' FROM {{name .Replayed}} WHERE {{template "scope" .}}
+            {{- end}}
+            UNION ALL
+            SELECT {{names .Key}}, '', _version FROM {{name .Versions}} WHERE {{template "scope" .}}
+        )
+        GROUP BY {{names .Key}}
+        HAVING max(_seen) != '' AND max(_seen) < max(_kept)
+    )
 )

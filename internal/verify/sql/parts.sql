@@ -23,6 +23,8 @@
     {{- else if .ShieldBefore.IsZero}}false
     {{- else}}{{name .AgeColumn}} < {{time .ShieldBefore}}
         {{- if not .ShieldAfter.IsZero}} OR {{name .AgeColumn}} > {{time .ShieldAfter}}{{end}}
+        {{- /* A kept row has been replaced if the source has another under its key. */}}
+        {{- if .FromSource}} AND tuple({{.SourceKeyList}}) NOT IN (SELECT tuple({{.SourceKeyList}}) FROM {{name .Expected}} WHERE {{template "chunk" .}}){{end}}
     {{- end}}
 {{- end}}
 

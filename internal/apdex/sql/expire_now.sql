@@ -1,0 +1,1 @@
+{{template "expire.sql" .}} SETTINGS mutations_sync = 1
