@@ -22,10 +22,10 @@ type Kept struct {
 // keep makes rows with one source key count as rows of one key wherever that is only a hint:
 // in bounds and digests. So none of them passes for fresh while another is stored.
 func (t *Table) keep(kept Kept) {
-	t.kept = kept
-	if kept.Age == 0 {
+	if kept.Age == 0 || len(kept.SourceKey) == 0 {
 		return
 	}
+	t.kept = kept
 	for i := range t.columns {
 		c := &t.columns[i]
 		c.bare = c.bare && slices.Contains(kept.SourceKey, c.Name)

@@ -113,7 +113,7 @@ func TestEveryTimeModeGivesTheSameDateAtBothYearOffsets(t *testing.T) {
 				stored.Format(time.RFC3339), stored.Format("2006-01-02T15:04:05.0000000"),
 				object{"year": stored.Year(), "month": stored.Month(), "day": stored.Day(), "hour": stored.Hour(), "minute": stored.Minute(), "second": stored.Second(), "picoseconds": 0},
 			} {
-				require.Equal(t, want, measure(t, m, object{"_Fld4829": form})["recorded_at"], form)
+				require.Equal(t, want, measure(t, m, object{"_Fld4829": form, "_Fld4823": 0})["recorded_at"], form)
 			}
 		}
 	}

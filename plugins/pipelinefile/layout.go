@@ -16,7 +16,7 @@ func (f *File) Layout() host.Layout {
 	for _, n := range append(f.processorNodes(), yamlfile.Items(yamlfile.Get(f.Root, "processor_resources"))...) {
 		writeValues(&script, n)
 	}
-	layout := host.Layout{Script: script.String()}
+	layout := host.Layout{Script: script.String(), OwnSteps: f.HasOwnSteps()}
 	if output := f.Output(); output.Name == "clickhouse_collapse" {
 		layout.Collapses, layout.Table = true, output.Text("table")
 		if n := yamlfile.Get(output.Config, "owns_table"); n != nil {
