@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"net"
-	"strconv"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,9 +15,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/apdex-stream/apdex-stream/internal/doubt"
+	"github.com/apdex-stream/apdex-stream/tests/harness"
 	"github.com/apdex-stream/apdex-stream/tests/workload"
 )
 
@@ -32,20 +38,22 @@ input:
     regexp_topics_include: ['^orders\.']
     consumer_group: orders
     max_batch_size: 150
-    commit_period: 500ms
+    commit_period: 300ms
     session_timeout: 1s
     rebalance_timeout: 2s
     heartbeat_interval: 100ms
     fetch_max_wait: 100ms
-pipeline:` + strings.Replace(rest, "debezium_to_sign: {}", "debezium_to_sign:\n        epoch: ${EPOCH:0}", 1)
+    topic_lag_refresh_period: 200ms
+    on_gap: ${ON_GAP:stop}
+pipeline:` + rest
 	})
 	r.run(append(r.commonFaults(), r.faults()...))
 }
 
 type kafkaRun struct {
 	*faultRun
-	connector *faultConnector
-	epoch     int
+	connector           *faultConnector
+	recreations, copies int
 }
 
 func (r *kafkaRun) faults() []fault {
@@ -73,46 +81,174 @@ func (r *kafkaRun) faults() []fault {
 				r.source.EnableCDC(workload.MeasurementsTable)
 			})
 		}},
-		{name: "restore", heals: true, strike: r.restore},
+		{name: "restore", heals: true, rare: true, strike: func() { r.restore(false) }},
+		{name: "restore while the pipeline is stopped", heals: true, rare: true, strike: func() { r.restore(true) }},
+		{name: "reset of the group after a restore", heals: true, strike: func() {
+			r.restore(r.random.IntN(2) == 0)
+			require.Zero(r.t, r.process.Term().Code)
+			r.resetGroup()
+			r.start()
+		}},
+		{name: "re-created topic that grows past the old offset", heals: true, strike: r.recreateTopic},
+		{name: "events from another database", heals: true, strike: r.otherDatabase},
+		{name: "a stretch of Avro", heals: true, strike: r.avro},
 	}
 }
 
-// gap makes Debezium miss changes. What follows is the operator's part on this route.
+// gap makes Debezium miss changes, which the topics do not show. What follows is the operator's part.
 func (r *kafkaRun) gap(cause func()) {
-	r.connector.down.Store(true)
-	r.infobase.Step(30)
-	cause()
-	r.connector.down.Store(false)
-	r.snapshotAndRepair()
-}
-
-// snapshotAndRepair needs both steps, since a snapshot says nothing of the rows that are gone.
-func (r *kafkaRun) snapshotAndRepair() {
+	r.unheard(cause)
+	if r.random.IntN(2) == 0 {
+		r.env.Output(r.t, "resync", r.file)
+		r.heal()
+		return
+	}
 	r.infobase.Snapshot()
 	result := r.env.Run(r.t, "verify", "--repair", "--source", r.source.DSN(), r.file)
 	require.Contains(r.t, []int{0, 1}, result.Code, "%s%s", result.Stdout, result.Stderr)
 }
 
-func (r *kafkaRun) restore() {
+func (r *kafkaRun) unheard(cause func()) {
+	r.connector.down.Store(true)
+	r.infobase.Step(30)
+	cause()
+	r.connector.down.Store(false)
+}
+
+func (r *kafkaRun) inDoubt() bool {
+	doubts, err := doubt.List(r.t.Context(), r.settled)
+	require.NoError(r.t, err)
+	return len(doubts) > 0
+}
+
+func (r *kafkaRun) awaitDoubt(want bool) {
+	r.t.Helper()
+	r.process.Eventually(func() error {
+		if r.inDoubt() != want {
+			return fmt.Errorf("in doubt: %t", !want)
+		}
+		return nil
+	})
+}
+
+// heal has the connector take a snapshot. The table must be right as soon as it is no longer in doubt.
+func (r *kafkaRun) heal() {
+	r.awaitDoubt(true)
+	r.stopTraffic()
+	r.infobase.Snapshot()
+	r.awaitDoubt(false)
+	require.NoError(r.t, r.compare())
+	r.startTraffic()
+}
+
+// requireStop waits for the pipeline to end by itself.
+func (r *kafkaRun) requireStop(cause string) {
+	r.t.Helper()
+	result := r.process.Wait()
+	require.Equal(r.t, 1, result.Code)
+	require.Contains(r.t, result.Stderr, cause)
+}
+
+// skipOnce runs the pipeline with on_gap: skip until it is healed.
+func (r *kafkaRun) skipOnce() {
+	r.env.Vars["ON_GAP"] = "skip"
+	r.start()
+	delete(r.env.Vars, "ON_GAP")
+	r.heal()
+	require.Zero(r.t, r.process.Term().Code)
+	r.start()
+}
+
+func (r *kafkaRun) restore(stopped bool) {
 	backup := r.infobase.Backup()
-	r.infobase.Step(20)
+	r.infobase.Step(40)
 	r.stopTraffic()
 	r.process.Eventually(r.compare)
-	require.Zero(r.t, r.process.Term().Code)
-
+	if stopped {
+		require.Zero(r.t, r.process.Term().Code)
+	}
 	r.infobase.Restore(backup)
 	r.connector.forget()
-	r.epoch++
-	r.env.Vars["EPOCH"] = strconv.Itoa(r.epoch)
-	r.start()
 	r.startTraffic()
-	r.snapshotAndRepair()
+	r.infobase.Step(10)
+	if stopped {
+		r.start()
+	}
+	r.requireStop("accept-restore")
+	r.env.Output(r.t, "accept-restore", r.file)
+	r.start()
+	r.heal()
+}
+
+// resetGroup waits for the session of a killed member to end.
+func (r *kafkaRun) resetGroup() {
+	harness.Eventually(r.t, func() error {
+		deleted, err := kadm.NewClient(r.connector.producer).DeleteGroup(r.t.Context(), "orders")
+		return errors.Join(err, deleted.Err)
+	})
+}
+
+func (r *kafkaRun) recreateTopic() {
+	require.Zero(r.t, r.process.Term().Code)
+	r.infobase.Step(30)
+	r.stopTraffic()
+	topic, producer := workload.Topic(workload.MeasurementsTable), r.connector.producer
+	old, err := kadm.NewClient(producer).ListEndOffsets(r.t.Context(), topic)
+	require.NoError(r.t, err)
+	require.NoError(r.t, errors.Join(r.connector.cluster.DeleteTopic(topic), r.connector.cluster.CreateTopic(topic, 3, nil)))
+	producer.PurgeTopicsFromClient(topic)
+	r.connector.forget()
+	// Every other time, or the topic would only ever grow.
+	if r.recreations++; r.recreations%2 == 1 {
+		var tombstones []workload.Event
+		old.Each(func(o kadm.ListedOffset) {
+			for range o.Offset * 3 / 2 {
+				tombstones = append(tombstones, workload.Event{Topic: topic, Key: fmt.Append(nil, len(tombstones))})
+			}
+		})
+		r.connector.produce(tombstones)
+	}
+	r.startTraffic()
+	r.start()
+	r.requireStop("re-created")
+	r.skipOnce()
+}
+
+// otherDatabase has a copy of the infobase, whose topic matches the pipeline's pattern, delete a live row.
+func (r *kafkaRun) otherDatabase() {
+	require.Zero(r.t, r.process.Term().Code)
+	r.copies++
+	topic := fmt.Sprintf("orders.copy%d.%s", r.copies, workload.MeasurementsTable)
+	require.NoError(r.t, r.connector.cluster.CreateTopic(topic, 1, nil))
+	r.infobase.Record(r.infobase.Invent(time.Now()))
+	insert := r.connector.last(`"op":"c"`)
+	insert.Topic, insert.Value = topic, []byte(strings.NewReplacer(
+		`"before":`, `"after":`, `"after":`, `"before":`, `"op":"c"`, `"op":"d"`, `"db":"infobase"`, `"db":"copy"`, `"commit_lsn":"0`, `"commit_lsn":"1`,
+	).Replace(string(insert.Value)))
+	r.connector.produce([]workload.Event{insert})
+	r.start()
+	r.requireStop("orders/copy/dbo")
+	require.NoError(r.t, r.connector.cluster.DeleteTopic(topic))
+	r.connector.producer.PurgeTopicsFromClient(topic)
+	r.start()
+}
+
+func (r *kafkaRun) avro() {
+	r.unheard(func() {
+		message := workload.Event{Topic: workload.Topic(workload.MeasurementsTable), Key: []byte("key"), Value: []byte("\x00\x00\x00\x00\x07\x02\x10avro")}
+		r.connector.produce(slices.Repeat([]workload.Event{message}, 30))
+	})
+	r.requireStop("JsonConverter")
+	r.skipOnce()
+	// The first few may have come alone, as a stray message does.
+	require.NoError(r.t, r.settled.Exec(r.t.Context(), "ALTER TABLE dead_letters DELETE WHERE reason LIKE '%Avro%' SETTINGS mutations_sync = 1"))
 }
 
 // faultConnector plays Debezium and its broker. Keys are spread over three partitions.
 type faultConnector struct {
 	t        *testing.T
 	address  string
+	cluster  *kfake.Cluster
 	producer *kgo.Client
 	down     atomic.Bool
 	// cut, when set, is closed once an answer with events has been cut in half.
@@ -133,8 +269,8 @@ func newFaultConnector(t *testing.T) *faultConnector {
 		}))
 	require.NoError(t, err)
 	t.Cleanup(cluster.Close)
-	c.address = cluster.ListenAddrs()[0]
-	c.producer, err = kgo.NewClient(kgo.SeedBrokers(c.address), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	c.cluster, c.address = cluster, cluster.ListenAddrs()[0]
+	c.producer, err = kgo.NewClient(kgo.SeedBrokers(c.address), kgo.ProducerLinger(0), kgo.MetadataMinAge(10*time.Millisecond), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	require.NoError(t, err)
 	t.Cleanup(c.producer.Close)
 	return c
@@ -155,6 +291,19 @@ func (c *faultConnector) repeat(n int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.produce(c.recent[max(0, len(c.recent)-n):])
+}
+
+// last returns the latest event of the register that holds a text.
+func (c *faultConnector) last(text string) workload.Event {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range slices.Backward(c.recent) {
+		if e.Topic == workload.Topic(workload.MeasurementsTable) && bytes.Contains(e.Value, []byte(text)) {
+			return e
+		}
+	}
+	require.FailNow(c.t, "no event has "+text)
+	return workload.Event{}
 }
 
 // forget is the reset of the connector's offsets.

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -81,13 +82,19 @@ func (w *Workload) events(changes []standin.Change) (events []Event) {
 func (w *Workload) Snapshot() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var events []Event
-	from := origin{Snapshot: "true", CommitLSN: w.lastCommit}
+	var rows []standin.Change
 	for _, o := range w.operations {
-		events = append(events, w.event("r", from, standin.Change{Shape: operationShape, After: o.row()}))
+		rows = append(rows, standin.Change{Shape: operationShape, After: o.row()})
 	}
 	for _, m := range w.measurements {
-		events = append(events, w.event("r", from, standin.Change{Shape: w.register(), After: m.Row()}))
+		rows = append(rows, standin.Change{Shape: w.register(), After: m.Row()})
+	}
+	second := len(w.operations)
+	marks := map[int]string{second: "first_in_data_collection", second - 1: "last_in_data_collection"}
+	marks[0], marks[len(rows)-1] = "first", "last"
+	var events []Event
+	for i, row := range rows {
+		events = append(events, w.event("r", origin{Snapshot: cmp.Or(marks[i], "true"), CommitLSN: w.lastCommit}, row))
 	}
 	w.options.Sink(events)
 }
