@@ -84,7 +84,7 @@ func (d *Decoder) Locate(message []byte) (Event, error) {
 	// Debezium writes the rows first. Inside a string, this text would have its quotes escaped.
 	const opening, mostTail = `,"source":{`, 640
 	from := max(0, len(message)-mostTail)
-	if at := bytes.Index(message[from:], []byte(opening)); at >= 0 && message[0] == '{' {
+	if at := bytes.Index(message[from:], []byte(opening)); at >= 0 && message[0] == '{' && len(message) <= MaxMessageBytes {
 		d.tail = append(append(d.tail[:0], '{'), message[from+at+1:]...)
 		if bytes.HasPrefix(message, []byte(`{"schema"`)) {
 			d.tail = d.tail[:len(d.tail)-1]
@@ -103,6 +103,11 @@ func (d *Decoder) Locate(message []byte) (Event, error) {
 
 // ErrTooLarge is the error of a message of more than MaxMessageBytes.
 var ErrTooLarge = fmt.Errorf("the message is over the limit of %d MiB: leave large columns out with the connector's column.exclude.list", MaxMessageBytes>>20)
+
+// Head returns what is kept of a message that is too large: its start, and its size.
+func Head(start []byte, size int) []byte {
+	return fmt.Appendf(nil, "%s... (%d bytes)", start[:min(len(start), 4096)], size)
+}
 
 // ErrTruncated is the error of a truncate.
 var ErrTruncated = errors.New("the source table was truncated, and the event does not say which rows went")

@@ -119,6 +119,9 @@ func (f *Follower) Read(ctx context.Context, p kafka.Partition, records []*kgo.R
 				return avroError(p)
 			}
 		}
+		if errors.Is(err, debezium.ErrTooLarge) {
+			note(r, kindTooLarge, fmt.Sprintf("%s has a message over the size limit, and its change is lost", p))
+		}
 		if err != nil || e.Op == 0 || !f.feed.Places.Have(e.Place) {
 			continue
 		}

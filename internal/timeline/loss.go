@@ -16,6 +16,7 @@ import (
 const (
 	kindGap        = "gap"
 	kindUnreadable = "unreadable"
+	kindTooLarge   = "too_large"
 	kindTruncate   = "truncate"
 	kindRestore    = "restore"
 	kindResync     = "resync"

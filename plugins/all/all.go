@@ -12,4 +12,5 @@ import (
 	_ "github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
 	_ "github.com/apdex-stream/apdex-stream/plugins/onecapdex"
 	_ "github.com/apdex-stream/apdex-stream/plugins/prometheus"
+	_ "github.com/apdex-stream/apdex-stream/plugins/wholeinput"
 )

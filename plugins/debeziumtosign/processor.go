@@ -40,7 +40,7 @@ Each row gets the metadata `+"`sign`"+` (the integer 1 or -1), `+"`version`"+` (
 
 Events may come from Debezium's SQL Server and PostgreSQL connectors or from `+"`mssql_cdc`"+`, with or without the schema wrapper,
 or flattened when they carry their op and position. With a schema, base64 decimals become decimal strings; other values pass as they are.
-A message that cannot be read, is over 64 MiB or is nested deeper than 128 levels keeps its content and is flagged with the cause and the fix.`).
+A message that cannot be read or is nested deeper than 128 levels keeps its content and is flagged with the cause and the fix. One over 64 MiB keeps only its start.`).
 		Fields(
 			service.NewIntField(fieldEpoch).
 				Description("Ranks events above those of lower epochs. Raise it by one for the events of a restored database, whose LSNs start over. Behind the `kafka` input, `apdex-stream accept-restore` does that for you, and a raised value applies only from the restore on. `mssql_cdc` keeps its own epoch, and ignores this.").
@@ -198,12 +198,18 @@ func (p *processor) decodeMessage(decoder *decoder, msg *service.Message) ([]byt
 		row.Epoch, row.Stamped = uint16(number), true
 	}
 	event, err := p.decode(decoder, &row)
+	if errors.Is(err, debezium.ErrTooLarge) {
+		msg.SetBytes(row.JSON)
+	}
 	return raw, event, err
 }
 
 func (p *processor) decode(decoder *decoder, row *host.Row) (debezium.Event, error) {
 	event, err := decoder.Decode(row.JSON)
 	switch {
+	case errors.Is(err, debezium.ErrTooLarge):
+		row.JSON = debezium.Head(row.JSON, len(row.JSON))
+		return event, err
 	case err != nil:
 		return event, p.explain(err, row.FromKafka)
 	case event.Tombstone && p.dropsDeletes.Load() && (row.FromKafka || len(row.JSON) > 1):

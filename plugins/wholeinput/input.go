@@ -1,0 +1,203 @@
+// Package wholeinput replaces Benthos's file and stdin inputs, and two of its scanners, under their own
+// names and fields. Benthos's log what they cannot read, drop the rest of it, and end as if they had
+// read all. These read all, or stop the pipeline with the cause.
+package wholeinput
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	// Benthos's own must be registered first, to be replaced.
+	_ "github.com/redpanda-data/benthos/v4/public/components/io"
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/redpanda-data/benthos/v4/public/service/codec"
+
+	"github.com/apdex-stream/apdex-stream/plugins/host"
+)
+
+const (
+	fieldPaths  = "paths"
+	fieldDelete = "delete_on_finish"
+
+	standardInput = "standard input"
+	whole         = "What cannot be read to its end stops the pipeline, once the messages before it are stored. A message has at most 64 MiB."
+)
+
+func init() {
+	spec := func(summary string) *service.ConfigSpec {
+		return service.NewConfigSpec().Stable().Categories("Local").Summary(summary).
+			Fields(codec.DeprecatedCodecFields("lines")...).Field(service.NewAutoRetryNacksToggleField())
+	}
+	service.MustRegisterBatchInput("stdin", spec("Reads standard input.").Description(whole), newInput)
+	service.MustRegisterBatchInput("file", spec("Reads files, one after another.").
+		Description(whole+" Each has the metadata `path`, `mod_time` and `mod_time_unix`.").
+		Fields(
+			service.NewStringListField(fieldPaths).Description("Files, or patterns with * and **. Each must match a file."),
+			service.NewBoolField(fieldDelete).Description("Delete each file once all of it is stored.").Default(false).Advanced(),
+		), newInput)
+}
+
+// input is used by one goroutine at a time.
+type input struct {
+	pipeline *host.Pipeline
+	scanners codec.DeprecatedFallbackCodec
+	deletes  bool
+
+	// unread are the names of the sources that have not been opened.
+	unread []string
+	open   func(name string) (*source, error)
+	source *source
+	// failure is reported by Close, when all that was read has been acknowledged.
+	failure error
+}
+
+// source is the file that is being read.
+type source struct {
+	name string
+	// modified is zero for standard input.
+	modified time.Time
+	reader   *bounded
+	scanner  codec.DeprecatedFallbackStream
+	messages int
+	// cut is set once a message has been passed on in part.
+	cut bool
+}
+
+func newInput(conf *service.ParsedConfig, res *service.Resources) (_ service.BatchInput, err error) {
+	in := &input{pipeline: host.Of(res), unread: []string{standardInput}, open: openStdin}
+	if in.scanners, err = codec.DeprecatedCodecFromParsed(conf); err != nil {
+		return nil, err
+	}
+	if conf.Contains(fieldPaths) {
+		patterns, err := conf.FieldStringList(fieldPaths)
+		if err != nil {
+			return nil, err
+		}
+		if in.deletes, err = conf.FieldBool(fieldDelete); err != nil {
+			return nil, err
+		}
+		in.open = openFile
+		in.unread, in.failure = expand(patterns)
+	}
+	return service.AutoRetryNacksBatchedToggled(conf, in)
+}
+
+func expand(patterns []string) (files []string, _ error) {
+	if len(patterns) == 0 {
+		return nil, errors.New("paths names no file")
+	}
+	taken := map[string]bool{}
+	for _, pattern := range patterns {
+		matches, err := service.Globs(service.OSFS(), pattern)
+		if err != nil {
+			return nil, fmt.Errorf("paths: %q: %w", pattern, err)
+		}
+		matches = slices.DeleteFunc(matches, func(path string) bool {
+			info, err := os.Stat(path)
+			return errors.Is(err, os.ErrNotExist) || err == nil && info.IsDir()
+		})
+		if len(matches) == 0 {
+			dir, _ := os.Getwd()
+			return nil, fmt.Errorf("paths: no file matches %q, so nothing was read; a relative path starts from %s", pattern, dir)
+		}
+		for _, path := range matches {
+			if !taken[path] {
+				files, taken[path] = append(files, path), true
+			}
+		}
+	}
+	return files, nil
+}
+
+func openStdin(name string) (*source, error) {
+	return &source{name: name, reader: &bounded{ReadCloser: io.NopCloser(os.Stdin)}}, nil
+}
+
+func openFile(path string) (*source, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &source{name: path, modified: info.ModTime().UTC(), reader: &bounded{ReadCloser: file}}, nil
+}
+
+func (*input) Connect(context.Context) error { return nil }
+
+func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
+	for in.failure == nil && (in.source != nil || len(in.unread) > 0) {
+		if in.source == nil {
+			in.failure = in.begin()
+			continue
+		}
+		s := in.source
+		batch, ack, err := s.scanner.NextBatch(ctx)
+		switch {
+		case err == nil && len(batch) == 0:
+			_ = ack(ctx, nil)
+		case err == nil:
+			s.label(batch)
+			return batch, ack, nil
+		case ctx.Err() != nil:
+			return nil, nil, ctx.Err()
+		// Only the bare io.EOF is the end. A wrapped one is a file that was cut short.
+		case errors.Is(err, io.EOF) && errors.Unwrap(err) == nil:
+			_ = s.scanner.Close(ctx)
+			in.source = nil
+		default:
+			in.failure = fmt.Errorf("%s cannot be read past its first %d messages: %w; correct it and run this again, which stores nothing twice",
+				s.name, s.messages, err)
+		}
+	}
+	return nil, nil, service.ErrEndOfInput
+}
+
+func (in *input) begin() error {
+	s, err := in.open(in.unread[0])
+	if err != nil {
+		return err
+	}
+	details := service.NewScannerSourceDetails()
+	details.SetName(s.name)
+	s.scanner, err = in.scanners.Create(s.reader, func(_ context.Context, err error) error {
+		if err != nil || !in.deletes || s.cut {
+			return nil
+		}
+		return os.Remove(s.name)
+	}, details)
+	if err != nil {
+		return errors.Join(fmt.Errorf("%s cannot be read: %w", s.name, err), s.reader.Close())
+	}
+	in.source, in.unread = s, in.unread[1:]
+	return nil
+}
+
+func (s *source) label(batch service.MessageBatch) {
+	s.messages, s.reader.taken = s.messages+len(batch), 0
+	for _, msg := range batch {
+		if s.cut = s.cut || msg.GetError() != nil; !s.modified.IsZero() {
+			msg.MetaSetMut("path", s.name)
+			msg.MetaSetMut("mod_time_unix", s.modified.Unix())
+			msg.MetaSetMut("mod_time", s.modified.Format(time.RFC3339))
+		}
+	}
+}
+
+func (in *input) Close(ctx context.Context) error {
+	if in.failure != nil {
+		in.pipeline.Fail(in.failure)
+	}
+	if in.source != nil {
+		return in.source.scanner.Close(ctx)
+	}
+	return nil
+}
