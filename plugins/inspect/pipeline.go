@@ -50,7 +50,7 @@ func Open(path string, config clickhouse.Config) (*Pipeline, error) {
 	case mssqlcdc.Name:
 		p.source, err = p.openSQLServer(input)
 	case "kafka":
-		p.source, err = openKafka(input)
+		p.source, err = p.openKafka(input)
 	case "file":
 		p.source = openFiles(input)
 	}

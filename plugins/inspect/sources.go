@@ -18,15 +18,18 @@ import (
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
 )
 
-type topics struct{ kafka.Source }
+type topics struct {
+	kafka.Source
+	pipeline *Pipeline
+}
 
-func openKafka(input pipelinefile.Component) (source, error) {
+func (p *Pipeline) openKafka(input pipelinefile.Component) (source, error) {
 	conf, err := input.Parse(kafkaplugin.InputSpec())
 	if err != nil {
 		return nil, err
 	}
 	parsed, err := kafkaplugin.SourceFromParsed(conf)
-	return topics{parsed}, err
+	return topics{parsed, p}, err
 }
 
 func (t topics) check(ctx context.Context, r *doctor.Report, _ *clickhouse.DB) bool {
@@ -35,6 +38,9 @@ func (t topics) check(ctx context.Context, r *doctor.Report, _ *clickhouse.DB) b
 
 func (t topics) sample(ctx context.Context, n int) (service.MessageBatch, error) {
 	records, err := t.Sample(ctx, n)
+	if p := t.pipeline; err == nil {
+		err = kafkaplugin.NewKeyCheck(p.host, p.target.tables[p.host.Layout.Table]).Check(records)
+	}
 	return kafkaplugin.Messages(records, true), err
 }
 

@@ -35,6 +35,7 @@ type input struct {
 	started    bool
 	bookkeeper *bookkeeper
 	consumer   *kafka.Consumer
+	own        ownTable
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error) {
@@ -57,6 +58,9 @@ func (in *input) Connect(ctx context.Context) (err error) {
 		in.bookkeeper = startBookkeeper(in.reporter, in.config)
 	}
 	in.started = true
+	if err := in.own.read(ctx, in.pipeline); err != nil {
+		return err
+	}
 
 	if in.consumer != nil {
 		if err = in.consumer.Err(); errors.Is(err, kafka.ErrRestart) {
@@ -96,6 +100,11 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 		// Connect tells the cause.
 		return nil, nil, service.ErrNotConnected
 	}
+	if err := in.own.Check(batch.Records); err != nil {
+		in.pipeline.Fail(err)
+		consumer.Reject(batch)
+		return nil, nil, service.ErrEndOfInput
+	}
 	ack := func(_ context.Context, err error) error {
 		if err != nil {
 			consumer.Reject(batch)
@@ -113,6 +122,7 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 
 func (in *input) Close(ctx context.Context) error {
 	in.leave(ctx)
+	in.own.close()
 	if in.bookkeeper != nil {
 		in.bookkeeper.stop()
 		in.bookkeeper = nil
