@@ -29,6 +29,10 @@ x-clickhouse-config: &clickhouse-config ./clickhouse/replica.xml:/etc/clickhouse
 x-clickhouse-user: &clickhouse-user
   CLICKHOUSE_USER: apdex
   CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?choose a password for ClickHouse}
+  GRAFANA_PASSWORD: ${GRAFANA_PASSWORD:-}
+
+# The read-only user grafana exists only if GRAFANA_PASSWORD is set.
+x-grafana-user: &grafana-user ./clickhouse/grafana.xml:/etc/clickhouse-server/${GRAFANA_PASSWORD:+users.d/}grafana.xml:ro
 
 x-kafka: &kafka
   image: apache/kafka:4.3.1
@@ -60,7 +64,6 @@ x-apdex-stream: &apdex-stream
   stop_grace_period: 30s # above shutdown_timeout, so that batches in flight are stored
   restart: unless-stopped
   environment:
-    # Every process lists the replicas in the same order, so that all write to the same one.
     CLICKHOUSE_DSN: clickhouse://apdex:${CLICKHOUSE_PASSWORD}@clickhouse-1:9000,clickhouse-2:9000/apdex
     PAYMENTS_KAFKA_BROKERS: *brokers
     APDEX_HTTP_PASSWORD: ${APDEX_HTTP_PASSWORD:?choose a password for the page}
@@ -93,13 +96,13 @@ services:
     hostname: clickhouse-1
     environment: {<<: *clickhouse-user, REPLICA: clickhouse-1}
     ports: ['127.0.0.1:8123:8123', '127.0.0.1:9000:9000']
-    volumes: [*clickhouse-config, 'clickhouse-1:/var/lib/clickhouse']
+    volumes: [*clickhouse-config, *grafana-user, 'clickhouse-1:/var/lib/clickhouse']
   clickhouse-2:
     <<: *clickhouse
     hostname: clickhouse-2
     environment: {<<: *clickhouse-user, REPLICA: clickhouse-2}
     ports: ['127.0.0.1:8124:8123', '127.0.0.1:9001:9000']
-    volumes: [*clickhouse-config, 'clickhouse-2:/var/lib/clickhouse']
+    volumes: [*clickhouse-config, *grafana-user, 'clickhouse-2:/var/lib/clickhouse']
 
   controller-1:
     <<: *kafka

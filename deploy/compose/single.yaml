@@ -12,8 +12,12 @@ services:
     environment:
       CLICKHOUSE_USER: apdex
       CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?choose a password for ClickHouse}
+      GRAFANA_PASSWORD: ${GRAFANA_PASSWORD:-}
     ports: ['127.0.0.1:8123:8123', '127.0.0.1:9000:9000']
-    volumes: ['clickhouse:/var/lib/clickhouse']
+    volumes:
+      - clickhouse:/var/lib/clickhouse
+      # The read-only user grafana exists only if GRAFANA_PASSWORD is set.
+      - ./clickhouse/grafana.xml:/etc/clickhouse-server/${GRAFANA_PASSWORD:+users.d/}grafana.xml:ro
     ulimits:
       nofile: 262144
     healthcheck:

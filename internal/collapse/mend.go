@@ -9,6 +9,7 @@ import (
 	ch "github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/replica"
 )
 
 // SettleSelected mends a domain's keys that a query gives: it must return the KeyColumns, by name.
@@ -46,6 +47,11 @@ func (t *Table) Mend(ctx context.Context, domain string, b *Batch) error {
 		damaged, err := t.damaged(ctx, b)
 		if err != nil || settled && len(damaged) == 0 {
 			return err
+		}
+		if len(damaged) > 0 {
+			if err := replica.CheckCanDelete(ctx, t.db); err != nil {
+				return fmt.Errorf("erase damaged rows of %s: %w", t.Name, err)
+			}
 		}
 		for partition, digests := range damaged {
 			statement := t.render("erase", vars{"partition": clickhouse.Literal(partition), "digests": strings.Join(digests, ",")})

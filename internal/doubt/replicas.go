@@ -7,6 +7,9 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 )
 
+// Move is the kind of the doubt that lasts while a move between replicas is being mended.
+const Move = "move"
+
 // ofReplicas returns the doubts that a cluster leaves: a server that lacks what the others have, and a
 // move between servers that is still being mended.
 func ofReplicas(ctx context.Context, db *clickhouse.DB) (doubts []Doubt, _ error) {
@@ -17,7 +20,7 @@ func ofReplicas(ctx context.Context, db *clickhouse.DB) (doubts []Doubt, _ error
 	}
 	for _, domain := range moved {
 		doubts = append(doubts, Doubt{
-			Domain: domain, Kind: "move", Cause: "its writer has changed replica or lost Keeper, and the rows stored around then are still being checked",
+			Domain: domain, Kind: Move, Cause: "its writer has changed replica or lost Keeper, and the rows stored around then are still being checked",
 			Fix: "keep the pipeline running; if this lasts, its log names the replica to bring back or drop",
 		})
 	}

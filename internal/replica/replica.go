@@ -124,6 +124,18 @@ func Missing(ctx context.Context, db *clickhouse.DB) (oldest *time.Time, _ error
 	return oldest, nil
 }
 
+// ErrBehind means that a delete would wait for parts that only an absent replica has.
+var ErrBehind = errors.New("the replica still lacks inserts made on another; bring that one back, or remove it with SYSTEM DROP REPLICA")
+
+// CheckCanDelete returns ErrBehind if the replica has long been waiting for a part.
+func CheckCanDelete(ctx context.Context, db *clickhouse.DB) error {
+	oldest, err := Missing(ctx, db)
+	if oldest != nil && time.Since(*oldest) > time.Minute {
+		return ErrBehind
+	}
+	return err
+}
+
 // Unsure reports whether the replica has parts that it may yet find unknown to Keeper, and drop.
 func Unsure(ctx context.Context, db *clickhouse.DB) (unsure bool, _ error) {
 	if db.Cluster == "" {

@@ -29,9 +29,12 @@ func ParseFormat(name string) (Format, error) {
 
 // writeJSON writes an array with one object a line, its fields in the order of the columns.
 func writeJSON(w io.Writer, t *Table) error {
-	out := []byte("[")
+	var out []byte
+	if !t.continued {
+		out = append(out, '[')
+	}
 	for r, row := range t.rows {
-		if r > 0 {
+		if r > 0 || t.continued {
 			out = append(out, ',')
 		}
 		out = append(out, "\n  {"...)
@@ -40,34 +43,44 @@ func writeJSON(w io.Writer, t *Table) error {
 				out = append(out, ", "...)
 			}
 			out = append(rawjson.AppendString(out, t.headings[i].name), ": "...)
-			if c.kind == textual || c.kind == dated {
-				out = rawjson.AppendString(out, c.text)
-			} else {
-				out = append(out, cmp.Or(c.text, "null")...)
-			}
+			out = c.appendJSON(out)
 		}
 		out = append(out, '}')
 	}
-	if len(t.rows) > 0 {
-		out = append(out, '\n')
+	switch {
+	case len(t.rows) == 0:
+		out = append(out, "]\n"...)
+	case !t.more:
+		out = append(out, "\n]\n"...)
 	}
-	_, err := w.Write(append(out, "]\n"...))
+	_, err := w.Write(out)
 	return err
+}
+
+func (c cell) appendJSON(out []byte) []byte {
+	if c.kind == textual || c.kind == dated {
+		return rawjson.AppendString(out, c.text)
+	}
+	return append(out, cmp.Or(c.text, "null")...)
 }
 
 // notTextToExcel matches what Excel would run as a formula, or turn into a number or a date, as it
 // would the version 2.5.1.
 var notTextToExcel = regexp.MustCompile(`^(\s*[=+\-@]|[\t\r]|\d+([.,:/-]\d+){0,2}$)`)
 
+func excelText(text string) string {
+	if notTextToExcel.MatchString(text) {
+		return "'" + text
+	}
+	return text
+}
+
 // writeCSV writes what Excel with Russian regional settings opens by a double click: UTF-8 with a
 // BOM, semicolons, decimal commas and CRLF.
 func writeCSV(w io.Writer, t *Table) error {
-	if _, err := io.WriteString(w, "\uFEFF"); err != nil {
-		return err
-	}
 	records := make([][]string, len(t.rows)+1)
 	for _, h := range t.headings {
-		records[0] = append(records[0], h.name)
+		records[0] = append(records[0], excelText(h.name))
 	}
 	for r, row := range t.rows {
 		for _, c := range row {
@@ -76,11 +89,16 @@ func writeCSV(w io.Writer, t *Table) error {
 				c.text = strings.Replace(c.text, ".", ",", 1)
 			case c.kind == dated:
 				c.text = c.short
-			case c.kind == textual && notTextToExcel.MatchString(c.text):
-				c.text = "'" + c.text
+			case c.kind == textual:
+				c.text = excelText(c.text)
 			}
 			records[r+1] = append(records[r+1], c.text)
 		}
+	}
+	if t.continued {
+		records = records[1:]
+	} else if _, err := io.WriteString(w, "\uFEFF"); err != nil {
+		return err
 	}
 	out := csv.NewWriter(w)
 	out.Comma, out.UseCRLF = ';', true
@@ -99,7 +117,7 @@ func writeText(w io.Writer, t *Table) error {
 		if h.label == "" {
 			continue
 		}
-		texts, marks, right, width := []string{h.label}, []string{""}, false, len(h.label)
+		texts, marks, right, width := []string{h.label}, []string{""}, false, utf8.RuneCountInString(h.label)
 		for _, row := range t.rows {
 			texts, marks = append(texts, row[i].printable()), append(marks, row[i].note[:min(1, len(row[i].note))])
 			right, width = right || row[i].kind == numeric, max(width, utf8.RuneCountInString(texts[len(texts)-1]))
@@ -135,7 +153,7 @@ func (t *Table) warningLines() (lines []string) {
 // printable keeps a name from 1C from breaking the table or steering the terminal.
 func (c cell) printable() string {
 	if c.kind == noData {
-		return "no data"
+		return cmp.Or(c.short, "no data")
 	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {

@@ -12,6 +12,8 @@ type Table struct {
 
 	headings []heading
 	rows     [][]cell
+	// A long table is printed in pages: continued marks all but the first, and more all but the last.
+	continued, more bool
 }
 
 // heading has a column's name in JSON and CSV, and its label in the terminal.
@@ -26,6 +28,8 @@ const (
 	dated
 	numeric
 	boolean
+	// nested is an array or a map, as JSON.
+	nested
 )
 
 type cell struct {

@@ -5,6 +5,7 @@
 package schema
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -32,8 +33,14 @@ const (
 // ErrNewer means that a later release has migrated the database.
 var ErrNewer = errors.New("the tables belong to a newer release of apdex-stream")
 
+// UnfinishedRestore is the name of a view that exists while a backup is being restored.
+const UnfinishedRestore = "unfinished_restore"
+
+// ErrUnfinishedRestore means that the database may hold only a part of a backup.
+var ErrUnfinishedRestore = errors.New("a restore into this database has not finished: wait for it, or run `apdex-stream restore` again")
+
 var (
-	//go:embed core/*.sql apdex/*.sql
+	//go:embed core/*.sql apdex/*.sql history.sql
 	files embed.FS
 	//go:embed history.sql
 	createHistory string
@@ -70,6 +77,10 @@ func Pending(ctx context.Context, db *clickhouse.DB, set Set) ([]string, error) 
 	if err != nil {
 		return nil, fmt.Errorf("there are no migrations named %q", set)
 	}
+	var restoring uint8
+	if err := db.QueryRow(ctx, "EXISTS "+UnfinishedRestore).Scan(&restoring); err != nil || restoring != 0 {
+		return nil, cmp.Or(err, ErrUnfinishedRestore)
+	}
 	var applied []uint32
 	err = db.QueryRow(ctx, "SELECT groupArray(version) FROM schema_migrations WHERE migrations = "+
 		clickhouse.Literal(string(set))).Scan(&applied)
@@ -95,6 +106,9 @@ var creation = regexp.MustCompile(`(?m)^CREATE [A-Z ]+ (\w+)`)
 // Objects returns the names of the tables and views that a set's migrations make.
 func Objects(set Set) (names []string) {
 	scripts, _ := fs.Glob(files, string(set)+"/*.sql") // they are embedded
+	if set == Core {
+		scripts = append(scripts, "history.sql")
+	}
 	for _, name := range scripts {
 		script, _ := files.ReadFile(name)
 		for _, match := range creation.FindAllSubmatch(script, -1) {

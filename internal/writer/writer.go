@@ -59,7 +59,9 @@ type Writer struct {
 	session *Session
 	server  string
 	lost    bool
-	closed  bool
+	// unsure is set from an insert of unknown fate until a claim says that it is to be mended.
+	unsure bool
+	closed bool
 }
 
 // New returns a writer that connects on first use.
@@ -116,9 +118,13 @@ func (w *Writer) retry(ctx context.Context, step func(*Session) error) error {
 			return nil
 		case ctx.Err() != nil:
 			return backoff.Permanent(ctx.Err())
-		case errors.Is(err, ErrMoved):
+		case errors.Is(err, ErrMoved), errors.Is(err, replica.ErrBehind):
 		case errors.Is(err, ErrAltered), !clickhouse.Transient(err):
 			return backoff.Permanent(err)
+		case clickhouse.Code(err) == clickhouse.CodeInsertStatusUnknown:
+			w.mu.Lock()
+			w.unsure, w.lost = true, true
+			w.mu.Unlock()
 		case clickhouse.Code(err) == 0:
 			w.abandon(s)
 		}
@@ -158,7 +164,7 @@ func (w *Writer) connect(ctx context.Context) (*Session, error) {
 	if w.server != "" && w.server != server {
 		w.config.Log.Warnf("now writing to another ClickHouse server, %s", db.Address)
 	}
-	w.server, w.lost = server, false
+	w.server, w.lost, w.unsure = server, false, false
 	w.config.OnServer(server)
 	return w.session, nil
 }
@@ -178,7 +184,11 @@ func (w *Writer) prepare(ctx context.Context, s *Session) (server string, _ erro
 				"fsync_after_insert = 1, fsync_part_directory = 1", name, clickhouse.Quote(name))
 		}
 	}
-	return replica.Claim(ctx, s.db, w.config.Domain, w.server, logs, w.config.ReplicaMargin)
+	previous := w.server
+	if w.unsure {
+		previous = replica.Unknown
+	}
+	return replica.Claim(ctx, s.db, w.config.Domain, previous, logs, w.config.ReplicaMargin)
 }
 
 // Close closes the connection. Cancel the contexts of running calls first.

@@ -176,6 +176,7 @@ func (o *output) fail(err error) error {
 }
 
 func (o *output) retrying(err error) {
+	o.pipeline.Stall(err)
 	if o.retries.Incr(1, o.domain); o.retryWarning.allow() {
 		o.log.Warnf("waiting for ClickHouse: %v", err)
 	}

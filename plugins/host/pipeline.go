@@ -30,12 +30,14 @@ type Pipeline struct {
 	failed context.Context
 	fail   context.CancelCauseFunc
 
-	mu       sync.Mutex
-	mappings []Mapping
-	tasks    []Task
-	store    Store
-	replica  string
-	events   *timeline.Scope
+	mu        sync.Mutex
+	mappings  []Mapping
+	tasks     []Task
+	store     Store
+	replica   string
+	stall     error
+	stalledAt time.Time
+	events    *timeline.Scope
 }
 
 // Layout is what a pipeline's file says of where rows go.
@@ -139,6 +141,24 @@ func (p *Pipeline) Replica() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.replica
+}
+
+// Stall is called by the output at each failed write that it will try again.
+func (p *Pipeline) Stall(cause error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stall, p.stalledAt = cause, time.Now()
+}
+
+// Stalled returns why the output cannot write, or nil once it has been quiet for longer than it pauses.
+func (p *Pipeline) Stalled() error {
+	const longestPause = 8 * time.Second
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.stalledAt) > longestPause {
+		return nil
+	}
+	return p.stall
 }
 
 // AwaitStore lets Benthos, which starts an input before it builds the rest, finish building. It

@@ -34,6 +34,7 @@ type pipeline struct {
 	stop    context.CancelFunc
 	// complaint is the text of the components' last warning.
 	complaint atomic.Value
+	shared    atomic.Pointer[host.Pipeline]
 	// done is closed when the stream has stopped. err is final from then on.
 	done chan struct{}
 	err  error
@@ -56,6 +57,7 @@ func (p *pipeline) run(ctx context.Context, s *settings.Settings, log *slog.Logg
 	shared := host.New(p.Name, s.ClickHouse.For(p.domain))
 	shared.Bundled, shared.Layout = p.file.Bundled(), p.file.Layout()
 	shared.Attach(stream.Resources())
+	p.shared.Store(shared)
 
 	// The stream has a context of its own: ending that one abandons it with no drain.
 	streamCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
@@ -141,6 +143,16 @@ func (p *pipeline) setReloadError(err error) {
 // stores reports whether the pipeline runs, and writes to the store.
 func (p *pipeline) stores() bool { return p.file != nil && !p.ended() && upkeep.Stores(p.file) }
 
+// waitsFor says why the pipeline can store nothing now, or nothing.
+func (p *pipeline) waitsFor(store *storeWatch) string {
+	if shared := p.shared.Load(); shared != nil {
+		if err := shared.Stalled(); err != nil {
+			return "waiting for ClickHouse: " + err.Error()
+		}
+	}
+	return store.trouble()
+}
+
 func (p *pipeline) connected() bool {
 	state, _ := p.routes.connection()
 	return state == runstate.Running
@@ -154,7 +166,7 @@ func (p *pipeline) state(store *storeWatch) runstate.Pipeline {
 		if state.State == runstate.Connecting && state.Error == "" {
 			state.Error, _ = p.complaint.Load().(string)
 		}
-		if trouble := store.trouble(); trouble != "" && state.State == runstate.Running && p.stores() {
+		if trouble := p.waitsFor(store); trouble != "" && state.State == runstate.Running && p.stores() {
 			state.State, state.Error = runstate.Connecting, trouble
 		}
 	case p.err != nil:

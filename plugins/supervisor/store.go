@@ -20,8 +20,9 @@ const (
 	probeInterval = 2 * time.Second
 	// frozenAfter is how long a probe may go unanswered.
 	frozenAfter = 5 * time.Second
-	// probesPerLook spaces the looks for lost parts, which list folders. A failed probe brings the next forward.
+	// probesPerLook spaces the looks for lost parts, which list folders. A restart of the server brings the next forward.
 	probesPerLook = 15
+	justStarted   = 10 // seconds
 	// leastRoom is what ClickHouse reserves for the smallest insert.
 	leastRoom = 1 << 20
 )
@@ -48,13 +49,13 @@ func (w *storeWatch) trouble() string {
 	return ""
 }
 
-func (w *storeWatch) probe(ctx context.Context, conn *coredb.Conn) error {
+func (w *storeWatch) probe(ctx context.Context, conn *coredb.Conn) (uptime uint32, _ error) {
 	w.mu.Lock()
 	w.asked = time.Now()
 	w.mu.Unlock()
 	var room uint64
 	err := conn.Do(ctx, func(ctx context.Context, db *clickhouse.DB) error {
-		return db.QueryRow(ctx, "SELECT filesystemUnreserved()").Scan(&room)
+		return db.QueryRow(ctx, "SELECT filesystemUnreserved(), uptime()").Scan(&room, &uptime)
 	})
 	if err == nil && room < leastRoom {
 		err = errFull
@@ -62,7 +63,7 @@ func (w *storeWatch) probe(ctx context.Context, conn *coredb.Conn) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.asked, w.failure = time.Time{}, err
-	return err
+	return uptime, err
 }
 
 // watchStore probes ClickHouse while some pipeline writes to it, and has lost parts healed.
@@ -78,15 +79,15 @@ func (s *Supervisor) watchStore(ctx context.Context) {
 		if !slices.ContainsFunc(s.list(), func(p *pipeline) bool { return p.stores() && p.connected() }) {
 			continue
 		}
-		if err := s.store.probe(ctx, conn); err != nil {
+		uptime, err := s.store.probe(ctx, conn)
+		if uptime < justStarted {
 			untilLook = 0
-			continue
 		}
-		if untilLook > 0 {
+		if err != nil || untilLook > 0 {
 			continue
 		}
 		var parts []doubt.LostPart
-		err := conn.Do(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
+		err = conn.Do(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
 			parts, err = doubt.NoticeLostParts(ctx, db)
 			return err
 		})

@@ -24,7 +24,8 @@ func sql(name string) string {
 	if err := statements.ExecuteTemplate(&text, name+".sql", nil); err != nil {
 		panic(err) // the files are embedded
 	}
-	return strings.TrimSpace(text.String())
+	// The views need the analyzer, which a server set to an older behaviour has off.
+	return strings.TrimSpace(text.String()) + "\nSETTINGS enable_analyzer = 1"
 }
 
 // shape is how the data source should frame a result.
