@@ -11,6 +11,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/timeline"
+	"github.com/apdex-stream/apdex-stream/plugins/host"
 	"github.com/apdex-stream/apdex-stream/plugins/kafka"
 	"github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
 	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
@@ -139,8 +140,17 @@ func editCheckpoint(c *cli.Context, file *pipelinefile.File, address clickhouse.
 	if err != nil {
 		return "", err
 	}
+	// Processors that cannot be built, as with a variable unset, leave it to the pipeline to find what is stored.
+	pipeline := host.New(file.Name, address)
+	if processors, err := file.Processors(pipeline); err == nil {
+		config.Destination = mssqlcdc.Destination(pipeline, config.Tables)
+		_ = processors.Close(c.Context) // they have seen no row
+	}
 	err = withClickHouse(c, address, func(db *clickhouse.DB) error {
 		return checkpoint.Edit(c.Context, db, config.CheckpointKey, func(state *checkpoint.State) (err error) {
+			if err := cdc.Inherit(c.Context, db, config.Config, state); err != nil {
+				return err
+			}
 			if len(state.Tables) == 0 {
 				return fmt.Errorf("%s has no checkpoint %q: the pipeline has not run against this ClickHouse", address, config.CheckpointKey)
 			}

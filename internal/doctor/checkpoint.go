@@ -18,10 +18,7 @@ func (r *Report) Checkpoint(ctx context.Context, source *mssql.DB, store *clickh
 	if err == nil {
 		err = cdc.Inherit(ctx, store, config, &saved.State)
 	}
-	inherited, fix := saved.State.Run != run, "as above; the pipeline will not start until then"
-	if inherited {
-		fix = "as above; the pipeline will stop when it starts, and accept-restore works from then on"
-	}
+	inherited := saved.State.Run != run
 	if err == nil && len(saved.State.Tables) == 0 {
 		return
 	}
@@ -34,7 +31,7 @@ func (r *Report) Checkpoint(ctx context.Context, source *mssql.DB, store *clickh
 	}
 	switch {
 	case errors.Is(err, cdc.ErrOtherDatabase), errors.Is(err, cdc.ErrRestored), errors.Is(err, checkpoint.ErrUnreadable):
-		r.Add(Problem, "checkpoint", err.Error(), fix)
+		r.Add(Problem, "checkpoint", err.Error(), "as above; the pipeline will not start until then")
 	case err != nil:
 		r.Add(Skipped, "checkpoint", err.Error(), "mend the other findings, and run doctor again")
 	case inherited:

@@ -87,6 +87,7 @@ func TestRowsThatNoCheckpointAccountsForStopAFirstStartButImportedOnesStay(t *te
 		require.NoError(t, s.db.Exec(t.Context(), statement))
 	}
 	require.Contains(t, s.start().Wait().Stderr, "no checkpoint accounts for")
+	require.Contains(t, s.env.Output(t, "accept-restore", "orders.yaml"), "epoch 1")
 
 	s.configure("domain: orders", "domain: imported")
 	p := s.start()
