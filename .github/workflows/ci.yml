@@ -19,6 +19,8 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the upgrade test builds an earlier release
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod

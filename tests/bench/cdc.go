@@ -24,14 +24,18 @@ func cdcScenario(content, title string) func(context.Context, *lab) error {
 	}
 }
 
-// orders is the shipped direct pipeline.
-func orders(dsn string, streamSnapshot bool) (string, error) {
-	return shipped("orders.yaml", "${ORDERS_MSSQL_DSN}", dsn, "stream_snapshot: true", fmt.Sprint("stream_snapshot: ", streamSnapshot))
+// orders is the shipped direct pipeline. With no snapshot it is a mirror, so that the deletes of old rows count.
+func (l *lab) orders(dsn string, streamSnapshot bool) (string, error) {
+	edits := []string{"${ORDERS_MSSQL_DSN}", dsn, "stream_snapshot: true", fmt.Sprint("stream_snapshot: ", streamSnapshot)}
+	if !streamSnapshot && !l.mirrorsUnasked {
+		edits = append(edits, "# keep_history: false", "keep_history: false")
+	}
+	return shipped("orders.yaml", edits...)
 }
 
 func (l *lab) oursFromCDC(name string, s *source) contender {
 	return contender{name, func(ctx context.Context) (result, error) {
-		pipeline, err := orders(s.dsn, s.content == snapshot)
+		pipeline, err := l.orders(s.dsn, s.content == snapshot)
 		if err != nil {
 			return nil, err
 		}

@@ -25,6 +25,8 @@ type lab struct {
 	lease       *engine.Lease
 	server      engine.Endpoint
 	names       int
+	// mirrorsUnasked is set while binary is one from before history was kept by default.
+	mirrorsUnasked bool
 }
 
 func newLab(ctx context.Context, o options) (l *lab, err error) {

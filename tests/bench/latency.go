@@ -54,7 +54,7 @@ func (l *lab) oursLive(ctx context.Context) (result, error) {
 
 // startOn starts the direct pipeline, and an empty database for it.
 func (l *lab) startOn(ctx context.Context, src *standin.Source) (db database, client *process, err error) {
-	pipeline, err := orders(src.DSN(), true)
+	pipeline, err := l.orders(src.DSN(), true)
 	if err == nil {
 		db, err = l.newDatabase(ctx)
 	}

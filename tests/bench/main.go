@@ -19,13 +19,14 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/engine"
+	"github.com/apdex-stream/apdex-stream/tests/harness"
 )
 
 type options struct {
 	events, rounds int
 	duration       time.Duration
 	profiles       string
-	only           string
+	only, against  string
 	// running names the contender whose turn it is.
 	running string
 }
@@ -46,6 +47,7 @@ var scenarios = []scenario{
 	{"history", historyScenario},
 	{"memory", memoryScenario},
 	{"idle", idleScenario},
+	{"against", againstScenario},
 }
 
 // roles are what this program runs as in a child process.
@@ -106,6 +108,7 @@ func parseFlags() (o options, chosen []scenario, err error) {
 	flag.DurationVar(&o.duration, "duration", 10*time.Minute, "the length of a latency run, and up to a minute of the idle one")
 	flag.StringVar(&o.only, "only", "", "run only the contenders whose name ends with this `text`, such as apdex-stream")
 	flag.StringVar(&o.profiles, "cpuprofile", "", "save CPU profiles of apdex-stream in this `folder`")
+	flag.StringVar(&o.against, "against", harness.FormatOne, "the `commit` that the scenario of this name compares with")
 	flag.Parse()
 
 	for name := range strings.SplitSeq(*list, ",") {

@@ -62,7 +62,7 @@ func TestRebuildFromTheTopicRemovesOnlyWhatItsOwnEventsMade(t *testing.T) {
 	s.edit()
 	require.Contains(t, s.expect(0, "rebuild", "orders.yaml"), "mended 4 missing, 5 extra")
 	s.requireExact()
-	require.Contains(t, s.expect(0, "verify", "orders.yaml"), "equal to the log")
+	require.Contains(t, s.expect(0, "verify", "orders.yaml"), "consistent with the log")
 
 	s.expect(0, "retire", "orders.yaml")
 	offsets, err := admin.FetchOffsets(t.Context(), "orders")

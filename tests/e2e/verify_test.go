@@ -165,8 +165,8 @@ func TestVerifyCannotTellFromAWrongFileOrDatabaseAndChangesNothing(t *testing.T)
 	s.infobase.History(50, s.now.Add(-aDay), s.now)
 	s.stop(s.load(50))
 
-	require.Contains(t, s.expect(2, "verify", "orders.yaml", "--repair", "--source", control.Copy("test").DSN()), "not the database that the checkpoint belongs to")
-	require.Contains(t, s.expect(2, "verify", "orders.yaml", "--from", "yesterday"), "use a date")
+	require.Contains(t, s.expect(2, "verify", "orders.yaml", "--repair", "--source", control.Copy("test").DSN()), "not the database that the stored rows came from")
+	require.Contains(t, s.expect(2, "verify", "orders.yaml", "--from", "lately"), "use a date")
 	s.expect(2, "verify", "missing.yaml")
 
 	// A connection that is cut in mid result is not the end of the table.
