@@ -47,7 +47,7 @@ func (t *Table) replaceKept(ctx context.Context, domain string, runs []*run, bar
 	if t.kept.Age == 0 || !t.anyKept(runs, bareKeys) {
 		return nil
 	}
-	keys, tables, err := t.keysOf(runs)
+	keys, tables, err := t.keysOf(runs, keyColumn)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (t *Table) SettleSelected(ctx context.Context, domain, query string) error 
 		if err := t.Mend(ctx, domain, page); err != nil {
 			return err
 		}
-		if err := t.keepVersions(ctx, runsOf(page)); err != nil {
+		if err := t.keepVersions(ctx, runsOf(page), page.Oldest()); err != nil {
 			return err
 		}
 		return t.replaceKept(ctx, domain, runsOf(page), true)
@@ -69,7 +69,7 @@ func (t *Table) Mend(ctx context.Context, domain string, b *Batch) error {
 
 // damaged returns digests of some of the batch's damaged keys, as SQL strings, by partition.
 func (t *Table) damaged(ctx context.Context, b *Batch) (map[string][]string, error) {
-	selected, keys, err := t.selection(runsOf(b))
+	selected, keys, err := t.selection(runsOf(b), keyColumn)
 	if err != nil {
 		return nil, err
 	}

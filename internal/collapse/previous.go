@@ -27,7 +27,7 @@ type Previous struct {
 // Previous looks up the key and the version of each of a batch's -1 rows.
 func (t *Table) Previous(ctx context.Context, asks *Batch) ([]Previous, error) {
 	runs := runsOf(asks) // A -1 row leaves nothing to a DEFAULT, so they are one run.
-	selected, tables, err := t.selection(runs)
+	selected, tables, err := t.selection(runs, keyColumn)
 	if err != nil {
 		return nil, err
 	}

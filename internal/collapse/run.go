@@ -113,13 +113,13 @@ func (r *run) fields(t *Table, wanted func(column) bool) (fields []columnar.Fiel
 	return fields, names
 }
 
-// external returns the table that a settle reads: the keys, or whole rows if some are fresh.
-func (r *run) external(t *Table) (*ext.Table, error) {
+// external returns the table that a statement reads: the keys, or if some rows are fresh the wanted columns.
+func (r *run) external(t *Table, wanted func(column) bool) (*ext.Table, error) {
 	if r.freshRows == 0 {
 		fields, _ := r.fields(t, keyColumn)
 		return columnar.External(r.name, r.rows, fields)
 	}
-	fields, _ := r.fields(t, anyColumn)
+	fields, _ := r.fields(t, wanted)
 	return columnar.External(r.name, r.rows, append(fields, columnar.Flags("_fresh", r.fresh)))
 }
 

@@ -69,7 +69,7 @@ func (t *Table) settleRuns(ctx context.Context, domain string, runs []*run) erro
 	if err != nil {
 		return err
 	}
-	if err := t.keepVersions(ctx, settled); err != nil {
+	if err := t.keepVersions(ctx, settled, oldest(runs)); err != nil {
 		return err
 	}
 	return t.replaceKept(ctx, domain, settled, false)
@@ -78,22 +78,32 @@ func (t *Table) settleRuns(ctx context.Context, domain string, runs []*run) erro
 // settle needs each key to have a logged change at or above oldest. The log's index of versions
 // then passes over all history but the batch itself, as a rule.
 func (t *Table) settle(ctx context.Context, domain string, runs []*run, oldest change.Version) error {
-	selected, keys, err := t.selection(runs)
+	selected, keys, err := t.selection(runs, keyColumn)
 	if err != nil {
 		return err
 	}
-	return t.insert(ctx, domain, t.difference(selected, oldest), nil, keys)
+	query, err := t.difference(ctx, domain, runs, selected, oldest)
+	if err != nil {
+		return err
+	}
+	return t.insert(ctx, domain, query, nil, keys)
 }
 
-// difference returns a query for wanted minus stored, over the keys that a condition picks.
-func (t *Table) difference(selected string, oldest change.Version) string {
-	return t.render("difference", vars{"selected": selected, "padded": t.padded(), "oldest": clickhouse.Literal(string(oldest))})
+// difference returns a query for wanted minus stored, over the keys that a condition picks, but for stale ones.
+func (t *Table) difference(ctx context.Context, domain string, runs []*run, selected string, oldest change.Version) (string, error) {
+	values := vars{"selected": selected, "oldest": clickhouse.Literal(string(oldest))}
+	values["difference"] = t.render("difference", values)
+	mayBeStale, err := t.anyVersions(ctx, domain, runs, false, oldest)
+	if !mayBeStale {
+		return values["difference"], err
+	}
+	return t.render("stale", values), nil
 }
 
 // selection returns the condition that picks the keys of the rows that are not fresh, and the
-// tables to send with it.
-func (t *Table) selection(runs []*run) (condition string, _ []*ext.Table, _ error) {
-	keys, tables, err := t.keysOf(runs)
+// tables to send with it, which have the wanted columns.
+func (t *Table) selection(runs []*run, wanted func(column) bool) (condition string, _ []*ext.Table, _ error) {
+	keys, tables, err := t.keysOf(runs, wanted)
 	if err != nil || keys == "" {
 		return "", tables, err
 	}
@@ -101,10 +111,10 @@ func (t *Table) selection(runs []*run) (condition string, _ []*ext.Table, _ erro
 }
 
 // keysOf returns a query for the keys of the rows that are not fresh, and the tables that it reads.
-func (t *Table) keysOf(runs []*run) (query string, tables []*ext.Table, _ error) {
+func (t *Table) keysOf(runs []*run, wanted func(column) bool) (query string, tables []*ext.Table, _ error) {
 	var selects []string
 	for _, r := range runs {
-		table, err := r.external(t)
+		table, err := r.external(t, wanted)
 		if err != nil {
 			return "", nil, err
 		}

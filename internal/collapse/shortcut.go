@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
+
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 )
@@ -38,16 +40,9 @@ func (t *Table) settleFresh(ctx context.Context, domain string, runs []*run) (se
 	if mixed := len(runs) > 1 || r.freshRows < r.rows; r.freshRows == 0 || mixed && r.freshRows < t.shortcut.least || !t.shortcut.worthTrying() {
 		return nil, nil
 	}
-	others, tables, err := t.selection(marked)
+	query, tables, err := t.freshQuery(ctx, domain, marked, r)
 	if err != nil {
 		return nil, err
-	}
-	query := t.render("fresh", vars{
-		"rows": r.query(t, anyColumn, true), "nearby": t.nearby(marked, r),
-		"oldest": clickhouse.Literal(string(oldest(runs))), "unkept": clickhouse.Literal(string(r.unkept())),
-	})
-	if others != "" {
-		query += "UNION ALL (" + t.difference(others, oldest(runs)) + ")"
 	}
 	err = t.insert(ctx, domain, query, clickhouse.Settings{"max_rows_in_set": 500_000}, tables)
 	code := clickhouse.Code(err)
@@ -56,6 +51,32 @@ func (t *Table) settleFresh(ctx context.Context, domain string, runs []*run) (se
 		return nil, nil
 	}
 	return marked, err
+}
+
+// freshQuery returns the query that gives r's fresh rows and the difference for all others, and the tables that it reads.
+func (t *Table) freshQuery(ctx context.Context, domain string, runs []*run, r *run) (string, []*ext.Table, error) {
+	others, tables, err := t.selection(runs, anyColumn)
+	if err != nil {
+		return "", nil, err
+	}
+	above := r.unkept()
+	versioned, err := t.anyVersions(ctx, domain, runs, true, above)
+	if err != nil {
+		return "", nil, err
+	}
+	values := vars{
+		"rows": r.query(t, anyColumn, true), "nearby": t.nearby(runs, r), "or_versioned": "",
+		"oldest": clickhouse.Literal(string(oldest(runs))), "above": clickhouse.Literal(string(above)),
+	}
+	if versioned {
+		values["or_versioned"] = t.render("versioned", values)
+	}
+	query := t.render("fresh", values)
+	if others == "" {
+		return query, tables, nil
+	}
+	difference, err := t.difference(ctx, domain, runs, others, oldest(runs))
+	return query + "UNION ALL (" + difference + ")", tables, err
 }
 
 // unkept returns the version up to which a kept one does not stop a row from being fresh. A snapshot's

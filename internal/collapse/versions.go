@@ -4,8 +4,8 @@ package collapse
 // good the winning version of each key that was deleted, rewritten or read by a snapshot. A key
 // whose newest logged change is below its kept version is stale, and a settle leaves it alone.
 //
-// A key that the stream inserted once and never touched again needs no entry: the source has no
-// older change of it. That is nearly every measurement, so the table stays small and off the usual path.
+// A key that the stream inserted once and never touched again needs no entry: no older change of
+// it has been seen. That is nearly every measurement, so the table stays small and off the usual path.
 
 import (
 	"context"
@@ -55,37 +55,46 @@ func (t *Table) createVersions(ctx context.Context) error {
 	return t.create(ctx, "create_versions", keyColumn, indexes...)
 }
 
-// keepVersions records the versions of settled rows, but for fresh ones from the stream.
-func (t *Table) keepVersions(ctx context.Context, runs []*run) error {
-	for _, r := range runs {
-		keep := make([]bool, r.rows)
-		for n, at := range r.all() {
-			keep[n] = !r.isFresh(n) || at.snapshots[at.row]
-		}
-		if !slices.Contains(keep, true) {
-			continue
-		}
-		fields, names := r.fields(t, keyColumn)
-		rows, err := columnar.External("_rows", r.rows, append(fields, r.versions(), columnar.Flags("_keep", keep)))
-		if err != nil {
-			return err
-		}
-		statement := t.render("keep_versions", vars{"given": quoteAll(names), "lowest": clickhouse.Literal(string(change.Lowest))})
-		if err := t.db.Exec(t.with(ctx, nil, ch.WithExternalTable(rows)), statement); err != nil {
-			return fmt.Errorf("append to %s: %w", t.VersionsName, err)
-		}
+// keepVersions follows a settle. It keeps the newest logged version of each key that was not fresh,
+// which may be another batch's, and the version of each fresh row of a snapshot.
+func (t *Table) keepVersions(ctx context.Context, runs []*run, oldest change.Version) error {
+	// Only the keys are sent.
+	selected, tables, err := t.selection(runs, keyColumn)
+	if err == nil && selected != "" {
+		err = t.db.Exec(t.with(ctx, nil, ch.WithExternalTable(tables...)), t.render("keep_logged", vars{
+			"selected": selected, "oldest": clickhouse.Literal(string(oldest)), "lowest": clickhouse.Literal(string(change.Lowest)),
+		}))
+	}
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = t.keepSnapshot(ctx, runs[i])
+	}
+	if err != nil {
+		return fmt.Errorf("append to %s: %w", t.VersionsName, err)
 	}
 	return nil
 }
 
-// padded lists the table's columns as the table of versions can give them: all but the key's are empty.
-func (t *Table) padded() string {
-	items := make([]string, len(t.columns))
-	for i, c := range t.columns {
-		items[i] = clickhouse.Quote(c.Name)
-		if !c.InKey {
-			items[i] = "defaultValueOfTypeName(" + clickhouse.Literal(c.Declared) + ")"
-		}
+func (t *Table) keepSnapshot(ctx context.Context, r *run) error {
+	keep := make([]bool, r.rows)
+	for n, at := range r.all() {
+		keep[n] = r.isFresh(n) && at.snapshots[at.row]
 	}
-	return strings.Join(items, ", ")
+	if !slices.Contains(keep, true) {
+		return nil
+	}
+	fields, names := r.fields(t, keyColumn)
+	rows, err := columnar.External("_rows", r.rows, append(fields, r.versions(), columnar.Flags("_keep", keep)))
+	if err != nil {
+		return err
+	}
+	return t.db.Exec(t.with(ctx, nil, ch.WithExternalTable(rows)), t.render("keep_snapshot", vars{"given": quoteAll(names)}))
+}
+
+// anyVersions reports whether a version above the given one is kept near the fresh rows, or near the
+// others. As a rule none is, and the settle is spared a read that costs as much to plan as the rest.
+// It needs no lock: the log answers for a version that is kept only now.
+func (t *Table) anyVersions(ctx context.Context, domain string, runs []*run, fresh bool, above change.Version) (found bool, err error) {
+	where := t.InDomain(domain) + " AND _version > " + clickhouse.Literal(string(above)) + " AND " + t.bounds(runs, fresh)
+	err = t.db.QueryRow(t.with(ctx, nil), t.render("any_versions", vars{"where": where})).Scan(&found)
+	return found, err
 }

@@ -54,19 +54,21 @@ func TestAnOldChangeLosesToEveryKindOfNewerOne(t *testing.T) {
 	f.expireLog()
 	f.write(put(3, 1, "inserted again"))
 	f.write(put(3, 2, "updated with no before image"))
+	f.write(put(3, 6, "inserted again, and first to arrive"))
+	f.write(del(2, 6))
 	f.write(fromSnapshot(5, put(0, 3, "only a snapshot saw it")))
 	_, err := f.Sweep(t.Context(), "", "id = 4", change.Position{Commit: position(5).Commit, Snapshot: true})
 	require.NoError(t, err)
 
-	for _, old := range []Row{del(2, 1), put(1, 2, "first"), put(4, 3, "late"), del(4, 3), put(1, 4, "first")} {
+	for _, old := range []Row{del(2, 1), del(2, 6), put(1, 2, "first"), put(4, 3, "late"), del(4, 3), put(1, 4, "first")} {
 		f.expireLog()
 		f.shortcut.record(false)
 		f.write(old)
 	}
-	f.holds("(1,'inserted again')", "(2,'updated with no before image')", "(3,'only a snapshot saw it')")
+	f.holds("(1,'inserted again')", "(2,'updated with no before image')", "(3,'only a snapshot saw it')", "(6,'inserted again, and first to arrive')")
 
 	f.expireLog()
-	f.write(put(1, 5, "old, and never seen before"), put(3, 2, "through a corrected pipeline"), del(6, 3))
+	f.write(put(1, 5, "old, and never seen before"), put(3, 2, "through a corrected pipeline"), del(6, 3), del(6, 6))
 	f.holds("(1,'inserted again')", "(2,'through a corrected pipeline')", "(5,'old, and never seen before')")
 }
 

@@ -5,6 +5,5 @@ WHERE NOT throwIf(
         SELECT {source_key} FROM {table} WHERE {nearby}
         UNION ALL
         SELECT {source_key} FROM {log} WHERE {sign} = -1 AND _version > {oldest} AND {nearby}
-        UNION ALL
-        SELECT {source_key} FROM {versions} WHERE _version > {unkept} AND {nearby}),
+        {or_versioned}),
     'not all keys are new: apdex-stream settles them the long way')

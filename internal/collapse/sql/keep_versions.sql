@@ -1,2 +1,0 @@
-INSERT INTO {versions} ({given}, _version)
-SELECT * EXCEPT _keep FROM _rows WHERE _keep AND _version > {lowest}

@@ -1,0 +1,1 @@
+UNION ALL SELECT {source_key} FROM {versions} WHERE _version > {above} AND {nearby}
