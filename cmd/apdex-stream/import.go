@@ -26,6 +26,7 @@ func importCommand() *cli.Command {
 			&cli.StringFlag{Name: "table", Usage: "read the classic table `DATABASE.TABLE`"},
 			&cli.StringFlag{Name: "classic-dsn", Usage: "find it on the ClickHouse at `DSN`", DefaultText: "the pipeline's own"},
 			&cli.StringSliceFlag{Name: "map", Usage: "take a field from a column or an SQL expression: `FIELD=SQL`, as in duration=duration_ms/1000"},
+			&cli.StringFlag{Name: "where", Usage: "take only the rows that meet the condition `SQL`", DefaultText: "those of the pipeline's domain"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "count, show a few rows, and store none"},
 		),
 		Action: func(c *cli.Context) error {
@@ -35,7 +36,7 @@ func importCommand() *cli.Command {
 }
 
 func runImport(c *cli.Context, p *upkeep.Pipeline) (err error) {
-	from := classic.Options{Table: c.String("table"), Map: map[string]string{}}
+	from := classic.Options{Table: c.String("table"), Where: c.String("where"), Map: map[string]string{}}
 	if from.Table == "" {
 		return errors.New("name the classic table with --table DATABASE.TABLE")
 	}
@@ -77,6 +78,7 @@ func runImport(c *cli.Context, p *upkeep.Pipeline) (err error) {
 	line := func(n uint64, what string) { fmt.Fprintf(&out, "%10d %s\n", n, what) }
 	line(census.Live, "live rows")
 	line(census.Doubles, "doubles among them, taken once")
+	line(census.Marked, "rows marked as deleted, left out")
 	line(census.Orphans, "orphan deletes, left out")
 	line(census.Live-min(census.Live, uint64(result.Expected)+result.Rejected), "dropped by the pipeline's filters, its retention or the period")
 	line(result.Rejected, "rejected by the pipeline")

@@ -20,6 +20,8 @@ type Event struct {
 	Op byte
 	// Time is when the change happened by the source's clock, or zero when the event does not say.
 	Time time.Time
+	// Facts are those of both its images.
+	Facts Facts
 }
 
 // String keeps the raw event, which may hold what an operator masks, out of printed metadata.

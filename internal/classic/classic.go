@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -32,9 +31,11 @@ const batchRows = 5000
 type Options struct {
 	// Table is NAME or DATABASE.NAME.
 	Table string
-	// Map gives a column or an SQL expression for `sign` and for fields of onec_apdex's measurements.
+	// Map gives a column or an SQL expression for `sign`, `deleted`, `version` and the fields of onec_apdex's measurements.
 	// A field that it lacks is looked for under its source column's name, and then its own.
 	Map map[string]string
+	// Where is an SQL condition for the domain's rows. With none, a table of several domains must name it.
+	Where string
 	// From and To bound the start times, unless they are zero.
 	From, To time.Time
 }
@@ -49,19 +50,18 @@ type Table struct {
 	register   string
 	yearOffset int
 	fields     []field
-	sign       string
-	where      string
+	// These are SQL.
+	from, where            string
+	sign, deleted, version string
 }
 
 // Census counts a classic table's keys by their net sign.
 type Census struct {
 	// Live keys have a net sign above zero, and Doubles are those of them above one.
 	Live, Doubles uint64
-	// Orphans are deletes that have no insert.
-	Orphans uint64
+	// Orphans are deletes that have no insert, and Marked the keys whose row is marked as deleted.
+	Orphans, Marked uint64
 }
-
-var signInEngine = regexp.MustCompile(`CollapsingMergeTree\((?:'[^']*', *)*` + "`?([^`,)]+)")
 
 // Open matches the table to the measurements of a mapping.
 func Open(ctx context.Context, db *clickhouse.DB, mapping onec.Mapping, o Options) (*Table, error) {
@@ -70,10 +70,10 @@ func Open(ctx context.Context, db *clickhouse.DB, mapping onec.Mapping, o Option
 		database, name = db.Database, o.Table
 	}
 	var (
-		engine  string
-		columns []string
+		engine           string
+		columns, leading []string
 	)
-	err := db.QueryRow(ctx, tableSQL, database, name).Scan(&engine, &columns)
+	err := db.QueryRow(ctx, tableSQL, database, name).Scan(&engine, &columns, &leading)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, fmt.Errorf("%s has no table %s.%s: give --table DATABASE.TABLE, and --classic-dsn if it is on another server", db.Address, database, name)
 	} else if err != nil {
@@ -82,8 +82,9 @@ func Open(ctx context.Context, db *clickhouse.DB, mapping onec.Mapping, o Option
 	register := mapping.Tables[0]
 	t := &Table{
 		db: db, name: clickhouse.Quote(database) + "." + clickhouse.Quote(name),
-		register: register.Source, yearOffset: mapping.YearOffset, sign: "1",
+		register: register.Source, yearOffset: mapping.YearOffset, sign: "1", deleted: "0", version: "0",
 	}
+	t.from = t.name
 
 	unused := maps.Clone(o.Map)
 	find := func(field string, names ...string) string {
@@ -98,17 +99,10 @@ func Open(ctx context.Context, db *clickhouse.DB, mapping onec.Mapping, o Option
 		}
 		return o.Map[field]
 	}
-	signName := "sign"
-	if match := signInEngine.FindStringSubmatch(engine); match != nil {
-		signName = match[1]
-	}
-	if sign := find("sign", signName); sign != "" {
-		t.sign = sign
-	}
-	t.Notes = append(t.Notes, "sign: "+t.sign)
+	t.mark(engine, find)
 
 	var problems []error
-	known := []string{"sign"}
+	known := []string{"sign", "deleted", "version"}
 	for _, c := range register.Columns {
 		if c.Source == "" {
 			continue
@@ -129,7 +123,12 @@ func Open(ctx context.Context, db *clickhouse.DB, mapping onec.Mapping, o Option
 	if len(problems) > 0 {
 		return nil, errors.Join(append(problems, fmt.Errorf("the columns of %s are %s", o.Table, strings.Join(columns, ", ")))...)
 	}
-	t.where = t.within(o.From, o.To)
+	if o.Where == "" {
+		if o.Where, err = t.domainRows(ctx, columns, leading, mapping.Domain); err != nil {
+			return nil, err
+		}
+	}
+	t.where = "(" + o.Where + ") AND " + t.within(o.From, o.To)
 	return t, nil
 }
 
@@ -179,7 +178,7 @@ func (t *Table) Read(ctx context.Context, visit func(events [][]byte) error) (ce
 	}
 	rows, err := t.db.Query(ctx, strings.NewReplacer(
 		"{key}", strings.Join(key, ", "), "{values}", strings.Join(values, ", "),
-		"{sign}", t.sign, "{table}", t.name, "{where}", t.where,
+		"{sign}", t.sign, "{deleted}", t.deleted, "{version}", t.version, "{table}", t.from, "{where}", t.where,
 	).Replace(rowsSQL))
 	if err != nil {
 		return census, err
@@ -189,11 +188,16 @@ func (t *Table) Read(ctx context.Context, visit func(events [][]byte) error) (ce
 	var events [][]byte
 	for rows.Next() {
 		var (
-			net int64
-			row []*string
+			net    int64
+			row    []*string
+			marked bool
 		)
-		if err := rows.Scan(&net, &row); err != nil {
+		if err := rows.Scan(&net, &row, &marked); err != nil {
 			return census, err
+		}
+		if net > 0 && marked {
+			census.Marked++
+			continue
 		}
 		if net < 0 {
 			census.Orphans++

@@ -22,6 +22,8 @@ type Row struct {
 	Version change.Version
 	// Time is when the change happened by the source's clock, or zero.
 	Time time.Time
+	// Facts are what its event says of its values.
+	Facts change.Facts
 }
 
 // Batch is rows encoded for one Table. It is not safe for concurrent use.
@@ -117,14 +119,13 @@ func (b *Batch) Add(row Row) error {
 		if k.omitted[i] != 0 {
 			continue
 		}
-		err := errUnavailable
+		c, err := &b.table.columns[i], errUnavailable
 		if !debezium.Unavailable(v) {
-			err = k.columns[i].Append(v)
+			err = c.appendValue(k.columns[i], v, row.Facts)
 		}
 		if err == nil {
 			continue
 		}
-		c := &b.table.columns[i]
 		if insert || c.InKey {
 			k.undo(i)
 			return fmt.Errorf("column %s %s of %s: %s %w", c.Name, c.Declared, b.table.Name, v.Excerpt(), err)

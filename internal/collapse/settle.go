@@ -32,6 +32,9 @@ func (t *Table) Log(ctx context.Context, batches ...*Batch) error {
 
 // Fill appends batches to a table that has the log's columns.
 func (t *Table) Fill(ctx context.Context, into string, batches ...*Batch) error {
+	if err := t.saveUnits(ctx, batches); err != nil {
+		return err
+	}
 	for _, r := range runsOf(batches...) {
 		fields, names := r.fields(t, anyColumn)
 		rows, err := columnar.External("_rows", r.rows, append(fields,

@@ -19,7 +19,7 @@ func Inspect(ctx context.Context, db *clickhouse.DB, name string) (*Table, error
 	if err := t.interpret(); err != nil {
 		return nil, fmt.Errorf("%w %s.%s: %w", ErrUnsuitable, db.Database, name, err)
 	}
-	return t, nil
+	return t, t.loadUnits(ctx)
 }
 
 // DefaultsToNull reports whether a row that lacks the column is stored with NULL in it.

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/columnar"
@@ -40,6 +41,7 @@ type Table struct {
 	nullableKey bool
 	kept        Kept
 	shortcut    shortcut
+	savedUnits  sync.Map // by column
 }
 
 type column struct {
@@ -92,7 +94,7 @@ func OpenKept(ctx context.Context, db *clickhouse.DB, name string, kept Kept) (*
 		return nil, fmt.Errorf("prepare %s: %w", t.VersionsName, err)
 	}
 	t.keep(kept)
-	return t, nil
+	return t, t.loadUnits(ctx)
 }
 
 // Refresh returns t if the table is still defined as it was, and opens it again otherwise.

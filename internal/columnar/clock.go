@@ -15,10 +15,8 @@ import (
 const secondsPerDay = 24 * 60 * 60
 
 var (
-	errNotTime   = errors.New("is not a time such as 2026-01-31T09:30:00Z")
-	errFraction  = errors.New("is more precise than the type")
-	errAmbiguous = errors.New("could be a count of more than one unit of time; send it as text " +
-		"(Debezium: time.precision.mode=isostring), or convert it in a mutation")
+	errNotTime  = errors.New("is not a time such as 2026-01-31T09:30:00Z")
+	errFraction = errors.New("is more precise than the type")
 )
 
 // Clock is the unit and the range of a date or time type. A value is a count of ticks since 1970.
@@ -29,11 +27,12 @@ type Clock struct {
 	perSecond int64
 	// first and last are in seconds.
 	first, last int64
+	counting    *Counting
 }
 
-func newClock(name string, args []string) *Clock {
-	const year1900, year2300 = -2208988800, 10413792000
-	c := &Clock{width: 4, perSecond: 1, first: year1900, last: year2300 - 1}
+func newClock(name string, args []string, counting *Counting) *Clock {
+	const year1900 = -2208988800
+	c := &Clock{width: 4, perSecond: 1, first: year1900, last: year2300 - 1, counting: counting}
 	switch name {
 	case "Date":
 		c.width, c.days, c.first, c.last = 2, true, 0, math.MaxUint16*secondsPerDay
@@ -51,10 +50,29 @@ func newClock(name string, args []string) *Clock {
 }
 
 func (c *Clock) parse(dst, text []byte) ([]byte, error) {
-	t, err := c.instant(text)
+	if len(text) >= len(time.DateOnly) && text[4] == '-' {
+		t, err := instant(text)
+		if err != nil {
+			return nil, err
+		}
+		return c.append(dst, t)
+	}
+	n, err := rawjson.Scaled(text, 0)
+	if err != nil {
+		return nil, errNotTime
+	}
+	t, unit, err := c.counting.read(n, c.days)
 	if err != nil {
 		return nil, err
 	}
+	out, err := c.append(dst, t)
+	if err == nil && !c.counting.fix(unit) {
+		return c.parse(dst, text)
+	}
+	return out, err
+}
+
+func (c *Clock) append(dst []byte, t time.Time) ([]byte, error) {
 	seconds, nanos, tick := t.Unix(), int64(t.Nanosecond()), int64(time.Second)/c.perSecond
 	switch {
 	case seconds < c.first || seconds > c.last:
@@ -74,15 +92,8 @@ var layouts = []string{
 	time.DateOnly, "2006-01-02Z", "2006-01-02T15:04Z07:00",
 }
 
-func (c *Clock) instant(text []byte) (time.Time, error) {
+func instant(text []byte) (time.Time, error) {
 	var t time.Time
-	if len(text) < len(time.DateOnly) || text[4] != '-' {
-		n, err := rawjson.Scaled(text, 0)
-		if err != nil {
-			return t, errNotTime
-		}
-		return c.counted(n)
-	}
 	if pastNanoseconds(text) {
 		return t, errFraction
 	}
@@ -105,28 +116,6 @@ func pastNanoseconds(text []byte) bool {
 		}
 	}
 	return false
-}
-
-// counted reads an integer time, whose unit the event does not name. Each unit is taken over a
-// window of magnitudes. The windows of the finer units begin above the year 9999 in the next
-// coarser one, since databases use that year for "never".
-func (c *Clock) counted(n int64) (time.Time, error) {
-	const year1973, year2300, year10000 = 100_000_000, 10_413_792_000, 253_402_300_800
-	size := max(n, -n)
-	switch {
-	case n == math.MinInt64:
-	case n == 0 || c.days && size < year10000/secondsPerDay:
-		return time.Unix(n*secondsPerDay, 0), nil
-	case n >= year1973 && n < year2300:
-		return time.Unix(n, 0), nil
-	case size >= year1973*1e3 && size < year2300*1e3:
-		return time.UnixMilli(n), nil
-	case size >= year10000*1e3 && size < year2300*1e6:
-		return time.UnixMicro(n), nil
-	case size >= year10000*1e6:
-		return time.Unix(0, n), nil
-	}
-	return time.Time{}, errAmbiguous
 }
 
 // Ticks returns a row's value in a column of this clock's type.

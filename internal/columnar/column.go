@@ -37,6 +37,8 @@ type Type struct {
 	New func(rows int) Column
 	// Clock is set for a date or a time that cannot be NULL.
 	Clock *Clock
+	// Counting is set for a type that holds times anywhere inside.
+	Counting *Counting
 }
 
 var errNull = errors.New("is null, and the column is not Nullable")
@@ -48,10 +50,10 @@ func ParseType(declared string) (Type, error) {
 			return &dictionary{index: map[string]uint32{}, rows: make([]uint32, 0, rows)}
 		}}, nil
 	}
-	return parseType(declared)
+	return parseType(declared, &Counting{})
 }
 
-func parseType(declared string) (Type, error) {
+func parseType(declared string, counting *Counting) (Type, error) {
 	name, inner, _ := strings.Cut(declared, "(")
 	args := SplitList(strings.TrimSuffix(inner, ")"))
 	number := func(i int) int {
@@ -65,13 +67,13 @@ func parseType(declared string) (Type, error) {
 	case "String":
 		return Type{Wire: declared, New: func(rows int) Column { return &text{ends: make([]int, 0, rows)} }}, nil
 	case "LowCardinality", "SimpleAggregateFunction":
-		return parseType(args[len(args)-1])
+		return parseType(args[len(args)-1], counting)
 	case "Nullable", "Array", "Map", "Tuple":
-		return compositeType(name, args)
+		return compositeType(name, args, counting)
 	case "Date", "Date32", "DateTime", "DateTime64":
-		clock := newClock(name, args)
+		clock := newClock(name, args, counting)
 		t, err := scalar(clock.width, clock.parse)
-		t.Clock = clock
+		t.Clock, t.Counting = clock, counting
 		return t, err
 	case "Enum8", "Enum16":
 		return enumType(declared, name, args)

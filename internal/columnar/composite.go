@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -14,23 +15,25 @@ import (
 
 var namedElement = regexp.MustCompile("(?s)^(\\w+|`(?:[^`\\\\]|\\\\.)*`) (.+)$")
 
-func compositeType(name string, args []string) (Type, error) {
+func compositeType(name string, args []string, counting *Counting) (Type, error) {
 	var (
 		types       []Type
 		names, wire []string
+		times       *Counting
 	)
 	for _, arg := range args {
 		label := ""
 		if m := namedElement.FindStringSubmatch(arg); m != nil {
 			names, label, arg = append(names, Unquote(m[1])), m[1]+" ", m[2]
 		}
-		t, err := parseType(arg)
+		t, err := parseType(arg, counting)
 		if err != nil {
 			return Type{}, err
 		}
+		times = cmp.Or(times, t.Counting)
 		types, wire = append(types, t), append(wire, label+t.Wire)
 	}
-	return Type{Wire: name + "(" + strings.Join(wire, ", ") + ")", New: func(rows int) Column {
+	return Type{Wire: name + "(" + strings.Join(wire, ", ") + ")", Counting: times, New: func(rows int) Column {
 		inner := tuple{names: names}
 		for _, t := range types {
 			inner.elements = append(inner.elements, t.New(rows))

@@ -22,8 +22,10 @@ type Event struct {
 	Op byte
 	// Before and After are JSON objects, or nil where Op has no such image.
 	Before, After []byte
-	Table         string
-	Position      change.Position
+	// Facts are those of both images.
+	Facts    change.Facts
+	Table    string
+	Position change.Position
 	// Time is the source's time of the change, or zero.
 	Time time.Time
 
@@ -54,6 +56,8 @@ type Options struct {
 	Epoch uint16
 	// DecimalScales gives the scale of base64 decimal columns, for events with no schema.
 	DecimalScales map[string]int
+	// TimeUnits gives the unit of integer times, by lower-case column, where no schema does.
+	TimeUnits map[string]change.Unit
 	// UpdatesWithoutBefore accepts an update with no before image as its after image alone.
 	UpdatesWithoutBefore bool
 }
@@ -61,7 +65,7 @@ type Options struct {
 // Decoder decodes messages. It keeps buffers and schemas, and is not safe for concurrent use.
 type Decoder struct {
 	options    Options
-	configured scales
+	configured *shape
 	schemas    schemaCache
 	table      string
 	place      Place
@@ -70,7 +74,7 @@ type Decoder struct {
 
 // NewDecoder returns a decoder with the given options.
 func NewDecoder(options Options) *Decoder {
-	return &Decoder{options: options, configured: newScales(options.DecimalScales)}
+	return &Decoder{options: options, configured: configuredShape(options.DecimalScales, options.TimeUnits), schemas: schemaCache{units: options.TimeUnits}}
 }
 
 // Decode reads one message. Tombstones, heartbeats, schema changes, transaction marks and blank
@@ -124,7 +128,7 @@ func (d *Decoder) decode(message []byte, rows bool) (Event, error) {
 		return Event{Tombstone: true}, nil
 	}
 
-	e := envelope{whole: text, scales: d.configured}
+	e := envelope{whole: text, row: d.configured}
 	var fields rawjson.Fields
 	fields.Reset(text)
 	if d.read(&fields, &e, true); fields.Err() != nil {
@@ -188,13 +192,20 @@ func (d *Decoder) event(e *envelope, rows bool) (Event, error) {
 	if event.Before != nil && event.After != nil {
 		event.Before, event.After = fillUnavailable(event.Before, event.After), fillUnavailable(event.After, event.Before)
 	}
-	var err error
-	if event.Before, err = e.scales.decode(event.Before); err != nil {
+	if e.row == nil {
+		return event, nil
+	}
+	var (
+		facts change.Facts
+		err   error
+	)
+	if event.Before, err = e.row.apply(event.Before, &facts); err != nil {
 		return Event{}, err
 	}
-	if event.After, err = e.scales.decode(event.After); err != nil {
+	if event.After, err = e.row.apply(event.After, &facts); err != nil {
 		return Event{}, err
 	}
+	event.Facts = facts
 	return event, nil
 }
 

@@ -16,7 +16,7 @@ type envelope struct {
 	op, before, after rawjson.Value
 	deleted, sent     rawjson.Value
 	source            source
-	scales            scales
+	row               *shape
 
 	hasSource, flattened, nullPayload, cloudEvent bool
 	schemaChange, status, eventCount, timestamp   bool
@@ -45,7 +45,7 @@ func (d *Decoder) read(fields *rawjson.Fields, e *envelope, top bool) {
 			e.whole = fields.Leave(&inner)
 		case top && string(key) == "schema":
 			if found, ok := d.schemas.read(fields); ok {
-				e.scales = found
+				e.row = found
 			}
 		default:
 			e.set(key, fields.ReadValue(), top)
@@ -85,7 +85,7 @@ func (e *envelope) set(key []byte, value rawjson.Value, top bool) {
 
 // unflatten splits a flattened event into its row and the fields that the transform added.
 func (d *Decoder) unflatten(e *envelope) error {
-	*e = envelope{whole: e.whole, scales: e.scales, flattened: true}
+	*e = envelope{whole: e.whole, row: e.row, flattened: true}
 	row := append(make([]byte, 0, len(e.whole)), '{')
 	var fields rawjson.Fields
 	for fields.Reset(e.whole); fields.Next(); {

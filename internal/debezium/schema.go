@@ -3,79 +3,30 @@ package debezium
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
-
-// scales maps the lower-case name of each base64 decimal column to its scale.
-type scales map[string]int
-
-func newScales(columns map[string]int) scales {
-	s := scales{}
-	for name, scale := range columns {
-		s[strings.ToLower(name)] = scale
-	}
-	return s
-}
-
-// decode rewrites the row's base64 decimals as decimal strings, which need no schema to be read.
-func (s scales) decode(row []byte) ([]byte, error) {
-	if len(s) == 0 || row == nil {
-		return row, nil
-	}
-	out := append(make([]byte, 0, len(row)+8*len(s)), '{')
-	var (
-		fields rawjson.Fields
-		name   [64]byte
-		digits [48]byte
-	)
-	for fields.Reset(row); fields.Next(); {
-		value := fields.Value()
-		scale, ok := s[string(appendLower(name[:0], fields.Key()))]
-		if !ok || value.Kind() == rawjson.Null || value.Kind() == rawjson.Number {
-			out = appendMember(out, fields.Key(), value)
-			continue
-		}
-		text, err := AppendDecimal(append(digits[:0], '"'), value, scale)
-		if err != nil {
-			return nil, fmt.Errorf("column %s: %w", fields.Key(), err)
-		}
-		out = appendMember(out, fields.Key(), append(text, '"'))
-	}
-	return append(out, '}'), nil
-}
-
-func appendLower(dst, name []byte) []byte {
-	for _, c := range name {
-		if c >= 0x80 {
-			return bytes.ToLower(name)
-		}
-		if 'A' <= c && c <= 'Z' {
-			c += 'a' - 'A'
-		}
-		dst = append(dst, c)
-	}
-	return dst
-}
 
 // schemaCache remembers the last few schema blocks. One is several times the size of its event
 // and the same for a whole topic, so it is compared and not scanned.
 type schemaCache struct {
+	// units are the configured ones, by lower-case column. A schema's own come first.
+	units map[string]change.Unit
 	known [8]struct {
-		block  rawjson.Value
-		scales scales
+		block rawjson.Value
+		row   *shape
 	}
 	next int
 }
 
 // read consumes the value of a `schema` member. It reports false when that is no Connect schema.
-func (c *schemaCache) read(fields *rawjson.Fields) (scales, bool) {
+func (c *schemaCache) read(fields *rawjson.Fields) (*shape, bool) {
 	for i := range c.known {
 		if fields.SkipKnown(c.known[i].block) {
-			return c.known[i].scales, true
+			return c.known[i].row, true
 		}
 	}
 	block := fields.ReadValue()
@@ -83,37 +34,89 @@ func (c *schemaCache) read(fields *rawjson.Fields) (scales, bool) {
 	if block.Kind() != rawjson.Object || json.Unmarshal(block, &schema) != nil {
 		return nil, false
 	}
-	found := schema.decimals()
+	row := schema.row().shape(c.units)
 	if len(block) <= 1<<20 {
-		c.known[c.next].block, c.known[c.next].scales = bytes.Clone(block), found
+		c.known[c.next].block, c.known[c.next].row = bytes.Clone(block), row
 		c.next = (c.next + 1) % len(c.known)
 	}
-	return found, true
+	return row, true
 }
 
 type connectSchema struct {
 	Field      string          `json:"field"`
+	Type       string          `json:"type"`
 	Name       string          `json:"name"`
 	Fields     []connectSchema `json:"fields"`
+	Items      *connectSchema  `json:"items"`
+	Values     *connectSchema  `json:"values"`
 	Parameters struct {
 		Scale json.Number `json:"scale"`
 	} `json:"parameters"`
 }
 
-// decimals finds the decimal columns of an envelope's images, or of a flattened row.
-func (s *connectSchema) decimals() scales {
-	found := scales{}
-	for _, field := range s.Fields {
-		switch {
-		case field.Name == "org.apache.kafka.connect.data.Decimal":
-			if scale, err := strconv.Atoi(field.Parameters.Scale.String()); err == nil {
-				found[strings.ToLower(field.Field)] = scale
-			}
-		case field.Name == "io.debezium.data.VariableScaleDecimal":
-			found[strings.ToLower(field.Field)] = 0 // each value carries its own
-		case (field.Field == "before" || field.Field == "after") && len(field.Fields) > 0:
-			return field.decimals()
+// row returns the schema of an envelope's images. A flattened event is its own row.
+func (s *connectSchema) row() *connectSchema {
+	for i, field := range s.Fields {
+		if (field.Field == "before" || field.Field == "after") && len(field.Fields) > 0 {
+			return &s.Fields[i]
 		}
 	}
-	return found
+	return s
+}
+
+var unitsByName = map[string]change.Unit{
+	"io.debezium.time.Date": change.Days, "org.apache.kafka.connect.data.Date": change.Days,
+	"io.debezium.time.Timestamp": change.Milliseconds, "org.apache.kafka.connect.data.Timestamp": change.Milliseconds,
+	"io.debezium.time.MicroTimestamp": change.Microseconds, "io.debezium.time.NanoTimestamp": change.Nanoseconds,
+
+	"io.debezium.time.Time": change.Span, "org.apache.kafka.connect.data.Time": change.Span,
+	"io.debezium.time.MicroTime": change.Span, "io.debezium.time.NanoTime": change.Span, "io.debezium.time.Year": change.Span,
+	"io.debezium.time.MicroDuration": change.Span, "io.debezium.time.NanoDuration": change.Span,
+}
+
+// shape returns nil when the schema says nothing that the JSON does not.
+func (s *connectSchema) shape(configured map[string]change.Unit) *shape {
+	switch {
+	case s == nil:
+		return nil
+	case s.Name == "org.apache.kafka.connect.data.Decimal":
+		scale, err := strconv.Atoi(s.Parameters.Scale.String())
+		return &shape{decimal: err == nil, scale: scale}
+	case s.Name == "io.debezium.data.VariableScaleDecimal":
+		return &shape{decimal: true} // each value carries its scale
+	case unitsByName[s.Name] != "":
+		return &shape{unit: unitsByName[s.Name]}
+	case s.Type == "bytes":
+		return &shape{unit: change.Bytes}
+	}
+	found := shape{each: s.Items.shape(nil), members: map[string]*shape{}}
+	if found.each == nil {
+		found.each = s.Values.shape(nil)
+	}
+	for _, field := range s.Fields {
+		if member := field.shape(nil); member != nil {
+			found.members[field.Field] = member
+		} else if unit := configured[strings.ToLower(field.Field)]; unit != "" {
+			found.members[field.Field] = &shape{unit: unit}
+		}
+	}
+	if found.each == nil && len(found.members) == 0 {
+		return nil
+	}
+	return found.finish()
+}
+
+// configuredShape returns that of a row with no schema, or nil.
+func configuredShape(scales map[string]int, units map[string]change.Unit) *shape {
+	row := shape{members: map[string]*shape{}, anyCase: true}
+	for name, unit := range units {
+		row.members[name] = &shape{unit: unit}
+	}
+	for name, scale := range scales {
+		row.members[strings.ToLower(name)] = &shape{decimal: true, scale: scale}
+	}
+	if len(row.members) == 0 {
+		return nil
+	}
+	return row.finish()
 }

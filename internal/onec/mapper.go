@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
@@ -21,6 +22,8 @@ type Row struct {
 	Cancel, Delete, Update bool
 	// Time is the source's time of the change, or zero.
 	Time time.Time
+	// Facts are what the event's schema says of its values.
+	Facts change.Facts
 }
 
 // Mapper maps rows. It keeps buffers and caches, and is not safe for concurrent use.
@@ -33,6 +36,7 @@ type Mapper struct {
 	buf      []byte
 
 	// These describe the current row.
+	facts                  change.Facts
 	base64, cancel, update bool
 	startedAt, recordedAt  time.Time
 }
@@ -54,6 +58,7 @@ func (m *Mapper) Append(dst []byte, row Row) (out []byte, table int, err error) 
 	}
 	l := m.layouts[table]
 	m.base64 = l.start >= 0 && isBase64(l.values[l.start])
+	m.facts = row.Facts
 	m.cancel, m.update, m.startedAt, m.recordedAt = row.Cancel, row.Update, time.Time{}, time.Time{}
 
 	out = append(dst, m.opening...)

@@ -5,10 +5,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/shopspring/decimal"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
@@ -51,7 +53,9 @@ func (m *Mapper) appendValue(dst []byte, c *Column, value rawjson.Value, base64 
 		}
 		return appendTime(dst, t), err
 	default:
-		return m.appendText(dst, c.Kind, value)
+		// An extra column may really be binary.
+		unit, _ := m.facts.Of(c.Source, value)
+		return m.appendText(dst, c.Kind, value, m.mapping.Base64Text || unit == change.Bytes && !strings.HasSuffix(c.Field, "extra"))
 	}
 }
 
@@ -83,12 +87,12 @@ func (m *Mapper) appendDecimal(dst []byte, value rawjson.Value, base64 bool, sca
 	return rawjson.AppendString(dst, d.String()), nil
 }
 
-func (m *Mapper) appendText(dst []byte, kind Kind, value rawjson.Value) ([]byte, error) {
+func (m *Mapper) appendText(dst []byte, kind Kind, value rawjson.Value, encoded bool) ([]byte, error) {
 	if value.Kind() != rawjson.String {
 		return nil, errors.New("is not text")
 	}
 	masked := kind == User && m.mapping.MaskSecret != ""
-	if kind != Comment && !masked && !m.mapping.Base64Text {
+	if kind != Comment && !masked && !encoded {
 		return append(dst, value...), nil
 	}
 	cache := &m.users
@@ -99,7 +103,7 @@ func (m *Mapper) appendText(dst []byte, kind Kind, value rawjson.Value) ([]byte,
 		return append(dst, known...), nil
 	}
 
-	text, err := m.text(kind, value)
+	text, err := m.text(kind, value, encoded)
 	if err != nil {
 		return nil, err
 	}
@@ -118,17 +122,17 @@ func (m *Mapper) appendText(dst []byte, kind Kind, value rawjson.Value) ([]byte,
 
 // text returns a string's content. 1C's PostgreSQL keeps text in its own type, mvarchar, which
 // Debezium can only pass on as bytes.
-func (m *Mapper) text(kind Kind, value rawjson.Value) ([]byte, error) {
+func (m *Mapper) text(kind Kind, value rawjson.Value, encoded bool) ([]byte, error) {
 	text := value.Text(&m.buf)
-	if !m.mapping.Base64Text && (kind != Comment || !bytes.HasPrefix(text, []byte("ey")) && !bytes.HasPrefix(text, []byte("ew"))) {
+	if !encoded && (kind != Comment || !bytes.HasPrefix(text, []byte("ey")) && !bytes.HasPrefix(text, []byte("ew"))) {
 		return text, nil
 	}
 	decoded, err := base64.StdEncoding.AppendDecode(nil, text)
 	valid := err == nil && utf8.Valid(decoded)
 	switch {
-	case m.mapping.Base64Text && valid:
+	case encoded && valid:
 		return decoded, nil
-	case m.mapping.Base64Text:
+	case encoded:
 		return nil, errors.New("is not base64 of UTF-8 text: remove base64_text, or set the connector's binary.handling.mode to bytes")
 	case valid && ParseComment(decoded) != Versions{}:
 		return nil, errors.New("is a comment in base64, as Debezium sends PostgreSQL's mvarchar: set base64_text to true")

@@ -32,6 +32,7 @@ const (
 type Follower struct {
 	feed    Feed
 	history History
+	floors  Floors
 	// skips goes on past a stretch of Avro.
 	skips bool
 
@@ -50,9 +51,13 @@ func (f Feed) Follow(ctx context.Context, skipGaps bool) (*Follower, error) {
 	if err != nil {
 		return nil, err
 	}
+	floors, err := f.Floors(ctx)
+	if err != nil {
+		return nil, err
+	}
 	w, err := f.watch(ctx, h)
 	return &Follower{
-		feed: f, history: h, skips: skipGaps, decoder: debezium.NewDecoder(debezium.Options{}), stamper: h.Stamper(f.FileEpoch),
+		feed: f, history: h, floors: floors, skips: skipGaps, decoder: debezium.NewDecoder(debezium.Options{}), stamper: h.Stamper(f.FileEpoch),
 		watch: w, unsaved: map[string]*seen{}, avro: map[kafka.Partition]int{},
 	}, err
 }
@@ -128,6 +133,10 @@ func (f *Follower) Read(ctx context.Context, p kafka.Partition, records []*kgo.R
 		run, s.Readable, s.PostgreSQL = 0, true, e.PostgreSQL
 		if rewind := f.watch.check(s, &e); rewind != nil {
 			return f.stop(ctx, rewind)
+		}
+		if f.floors.Supersede(&e) {
+			r.Value = nil
+			continue
 		}
 		if e.Op == 't' && f.feed.Table(e.Table) != "" {
 			note(r, kindTruncate, fmt.Sprintf("the source table %s was truncated, and its stored rows are still there", e.Table))

@@ -81,6 +81,9 @@ func (h *Healer) heal(ctx context.Context, history History, losses map[string]lo
 		if err != nil {
 			return fmt.Errorf("remove the rows that the connector's snapshot of %s lacks: %w", table, err)
 		}
+		if err := h.Feed.raiseFloor(ctx, table, s.position); err != nil {
+			return err
+		}
 		h.swept[table] = s
 		h.Infof("The connector's snapshot of %s is stored, and %d rows that it lacks are removed", table, removed)
 	}

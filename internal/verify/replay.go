@@ -99,6 +99,9 @@ func (r *run) replay(ctx context.Context, topics Topics, into map[*table]*replay
 			} else {
 				_, _ = stamper.Locate(decoder, record, offsets[kafka.PartitionOf(record)].TopicID) // a step may yet make it readable
 			}
+			if topics.Floors.Supersede(&events[i]) {
+				record.Value, events[i] = nil, debezium.Event{}
+			}
 		}
 		mapped, err := r.Mapper.Records(ctx, records)
 		if err != nil {

@@ -18,6 +18,7 @@ type Topics struct {
 	// History gives their records epochs, and FileEpoch is debezium_to_sign's.
 	History   timeline.History
 	FileEpoch uint16
+	Floors    timeline.Floors
 }
 
 // recognize has no checkpoint to go by, so it looks for the newest stored transaction in the database.

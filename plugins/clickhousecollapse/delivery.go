@@ -188,7 +188,7 @@ func (d *delivery) refuse(letter deadletter.Letter, reason error) {
 // route returns a row and where it goes. Its Refused is set if it cannot go anywhere.
 func (c Config) route(row *host.Row) writer.Row {
 	out := writer.Row{
-		Row:   collapse.Row{JSON: row.JSON, Sign: row.Sign, Version: row.Version, Time: row.Event.Time},
+		Row:   collapse.Row{JSON: row.JSON, Sign: row.Sign, Version: row.Version, Time: row.Event.Time, Facts: row.Event.Facts},
 		Table: cmp.Or(c.Table, row.Table), Domain: row.Domain, Refused: row.Err,
 	}
 	switch {

@@ -17,7 +17,7 @@ func (p *processor) step() (host.Step, func()) {
 		if event.Op == 0 {
 			return true
 		}
-		row.Event, row.SourceTable = change.Event{Raw: row.JSON, Op: event.Op, Time: event.Time}, event.Table
+		row.Event, row.SourceTable = change.Event{Raw: row.JSON, Op: event.Op, Time: event.Time, Facts: event.Facts}, event.Table
 		unsigned := *row
 		signed := func(image []byte, sign int) bool {
 			if image == nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,7 @@ const (
 	fieldEpoch                = "epoch"
 	fieldPlaces               = "places"
 	fieldDecimalScales        = "decimal_scales"
+	fieldTimeUnits            = "time_units"
 	fieldUpdatesWithoutBefore = "updates_without_before"
 )
 
@@ -39,7 +41,7 @@ Each row gets the metadata `+"`sign`"+` (the integer 1 or -1), `+"`version`"+` (
 `+"`source_table`"+` and `+"`event`"+` (the original event, for a dead letter). Later steps must keep them, and a filter must treat a row's 1 and -1 alike.
 
 Events may come from Debezium's SQL Server and PostgreSQL connectors or from `+"`mssql_cdc`"+`, with or without the schema wrapper,
-or flattened when they carry their op and position. With a schema, base64 decimals become decimal strings; other values pass as they are.
+or flattened when they carry their op and position. With a schema, base64 decimals become decimal strings. Other values pass as they are, and `+"`clickhouse_collapse`"+` is told their units.
 A message that cannot be read or is nested deeper than 128 levels keeps its content and is flagged with the cause and the fix. One over 64 MiB keeps only its start.`).
 		Fields(
 			service.NewIntField(fieldEpoch).
@@ -54,6 +56,11 @@ A message that cannot be read or is nested deeper than 128 levels keeps its cont
 			service.NewIntMapField(fieldDecimalScales).
 				Description("The scale of each decimal column that arrives as base64 with no schema, which is then rewritten as a decimal string. `onec_apdex` knows 1C's scales, and needs none.").
 				Example(map[string]any{"price": 2}).
+				Default(map[string]any{}).
+				Advanced(),
+			service.NewStringMapField(fieldTimeUnits).
+				Description("The unit of each time column that arrives as an integer with no schema: `days`, `ms`, `us` or `ns`. Without it, a column's first value fixes its unit, and values that disagree are refused. `onec_apdex` needs none for 1C's dates.").
+				Example(map[string]any{"born_at": "ms"}).
 				Default(map[string]any{}).
 				Advanced(),
 			service.NewBoolField(fieldUpdatesWithoutBefore).
@@ -106,6 +113,9 @@ func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processo
 	if options.DecimalScales, err = conf.FieldIntMap(fieldDecimalScales); err != nil {
 		return nil, err
 	}
+	if options.TimeUnits, err = unitsOf(conf); err != nil {
+		return nil, err
+	}
 	if options.UpdatesWithoutBefore, err = conf.FieldBool(fieldUpdatesWithoutBefore); err != nil {
 		return nil, err
 	}
@@ -119,6 +129,24 @@ func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processo
 	p.guard.pipeline.DeclareEvents(timeline.Scope{FileEpoch: options.Epoch, Places: p.places})
 	p.rewound.Incr(0)
 	return p, nil
+}
+
+var unitNames = map[string]change.Unit{
+	"days": change.Days, "ms": change.Milliseconds, "us": change.Microseconds, "ns": change.Nanoseconds,
+	"milliseconds": change.Milliseconds, "microseconds": change.Microseconds, "nanoseconds": change.Nanoseconds,
+}
+
+func unitsOf(conf *service.ParsedConfig) (map[string]change.Unit, error) {
+	names, err := conf.FieldStringMap(fieldTimeUnits)
+	units := map[string]change.Unit{}
+	for column, name := range names {
+		unit, ok := unitNames[strings.ToLower(name)]
+		if !ok {
+			return nil, fmt.Errorf("%s: %s is %q, and must be days, ms, us or ns", fieldTimeUnits, column, name)
+		}
+		units[strings.ToLower(column)] = unit
+	}
+	return units, err
 }
 
 func placesOf(conf *service.ParsedConfig) (places debezium.Places, _ error) {
@@ -164,7 +192,7 @@ func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) 
 		if table != event.Table {
 			table = event.Table
 		}
-		origins[i] = change.Event{Raw: raw, Op: event.Op, Time: event.Time}
+		origins[i] = change.Event{Raw: raw, Op: event.Op, Time: event.Time, Facts: event.Facts}
 		msg.MetaSetMut(change.MetaEvent, &origins[i])
 		msg.MetaSetMut(change.MetaSourceTable, table)
 		switch {

@@ -111,13 +111,19 @@ func (p *Pipeline) collect(row *service.Message, sample *doctor.Sample) error {
 	if table == "" {
 		table, _ = row.MetaGet(change.MetaTable)
 	}
+	var facts change.Facts
+	if value, _ := row.MetaGetMut(change.MetaEvent); value != nil {
+		if event, ok := value.(*change.Event); ok {
+			facts = event.Facts
+		}
+	}
 	if sign == "-1" {
-		if err = p.target.try(table, text, -1); err == nil {
+		if err = p.target.try(table, text, -1, facts); err == nil {
 			sample.Cancels++
 		}
 		return err
 	}
-	if err := p.target.try(table, text, 1); err != nil {
+	if err := p.target.try(table, text, 1, facts); err != nil {
 		return err
 	}
 	sample.Rows[table] = append(sample.Rows[table], text)

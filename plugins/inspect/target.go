@@ -104,7 +104,7 @@ func (p *Pipeline) tableNames() (names []string) {
 }
 
 // try encodes a row as the output would.
-func (t target) try(name string, row []byte, sign int) error {
+func (t target) try(name string, row []byte, sign int, facts change.Facts) error {
 	table := t.tables[name]
 	if table == nil {
 		return nil
@@ -113,7 +113,7 @@ func (t target) try(name string, row []byte, sign int) error {
 	if slices.ContainsFunc(t.coming, func(column string) bool { return !slices.Contains(known, column) }) {
 		row = pick(row, func(field string) bool { return slices.Contains(known, field) || !slices.Contains(t.coming, field) })
 	}
-	return table.NewBatch().Add(collapse.Row{JSON: row, Sign: sign, Version: change.Lowest})
+	return table.NewBatch().Add(collapse.Row{JSON: row, Sign: sign, Version: change.Lowest, Facts: facts})
 }
 
 // merged counts the rows that have the sorting key of an earlier one.

@@ -14,7 +14,7 @@ func (p *processor) step() (host.Step, func()) {
 			return yield(row)
 		}
 		out, table, err := p.mapRow(mapper, buf[:0], onec.Row{
-			Table: row.SourceTable, JSON: row.JSON, Time: row.Event.Time,
+			Table: row.SourceTable, JSON: row.JSON, Time: row.Event.Time, Facts: row.Event.Facts,
 			Cancel: row.Sign == -1, Delete: row.Event.Op == 'd', Update: row.Event.Op == 'u',
 		})
 		switch {

@@ -133,6 +133,7 @@ func rowOf(msg *service.Message) (row onec.Row, err error) {
 	if value, _ := msg.MetaGetMut(change.MetaEvent); value != nil {
 		if event, ok := value.(*change.Event); ok {
 			row.Delete, row.Update, row.Time = event.Op == 'd', event.Op == 'u', event.Time
+			row.Facts = event.Facts
 		}
 	}
 	return row, nil

@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -35,12 +36,18 @@ func (p *Pipeline) OpenFeed(ctx context.Context) (timeline.Feed, error) {
 
 // readHistory tells p.topics the epochs of their stretches.
 func (p *Pipeline) readHistory(ctx context.Context) (err error) {
-	if feed, other := p.feed(); other == nil {
-		p.topics.FileEpoch = feed.FileEpoch
-		p.topics.History, err = feed.History(ctx)
+	feed, noFeed := p.feed()
+	if noFeed != nil {
+		return nil //nolint:nilerr // Other inputs have no history.
+	}
+	p.topics.FileEpoch = feed.FileEpoch
+	if p.topics.History, err = feed.History(ctx); err == nil {
+		p.topics.Floors, err = feed.Floors(ctx)
 	}
 	return err
 }
+
+var errSuperseded = errors.New("the event is older than a snapshot that has mended its table, and its row may have gone since: remove the letter")
 
 var kafkaOrigin = regexp.MustCompile(`^topic (\S+), partition (\d+), offset (\d+)`)
 
@@ -73,8 +80,11 @@ func (p *Pipeline) asDelivered(ctx context.Context, letters []deadletter.Letter,
 		offset, _ := strconv.ParseInt(origin[3], 10, 64)
 		record := &kgo.Record{Topic: origin[1], Partition: int32(number), Offset: offset, Value: events[i]}
 		stamper := p.topics.History.Before(l.FailedAt).Stamper(p.topics.FileEpoch)
-		_, _ = stamper.Locate(decoder, record, now[kafka.PartitionOf(record)].TopicID) // the pipeline says what is wrong with it
+		event, _ := stamper.Locate(decoder, record, now[kafka.PartitionOf(record)].TopicID) // the pipeline says what is wrong with it
 		batch[i] = input.Messages([]*kgo.Record{record}, false)[0]
+		if p.topics.Floors.Supersede(&event) {
+			batch[i].SetError(errSuperseded)
+		}
 	}
 	return batch, nil
 }

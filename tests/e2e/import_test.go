@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -72,8 +73,36 @@ func TestImportReadsARawCopyOfTheRegisterWithNoMapping(t *testing.T) {
 	s.exec(`CREATE TABLE buffer (_fld29772rref String, _fld29773 Decimal(14, 0), _fld29774 Int64, _fld29776 Decimal(15, 3), _fld29779 Int64, _fld29783 String, sign Int8) ENGINE = Log`,
 		`INSERT INTO buffer VALUES ('AAECAwQFBgcICQoLDA0ODw==', 63860127806052, 7, 0.5, 64838435006000, 'AQ==', 1), ('AAECAwQFBgcICQoLDA0ODw==', 5, 8, 0.5, 64838435006000, 'AA==', 1)`)
 	output := s.expect(1, "import", "orders.yaml", "--table", s.db.Database+".buffer")
-	require.Regexp(t, `(?s)1 rejected.*1 imported.*no keep_history.*is not a start time`, output)
+	require.Regexp(t, `(?s)1 rejected.*1 imported.*is not a start time`, output)
 	var row string
 	require.NoError(t, s.db.QueryRow(t.Context(), `SELECT concatWithSeparator(' ', operation_id, started_at, recorded_at, duration_ms, failed) FROM measurements`).Scan(&row))
 	require.Equal(t, "0c0d0e0f-0a0b-0809-0001-020304050607 2024-08-24 20:23:26.052 2024-08-24 20:23:26 500 true", row)
+}
+
+func TestImportTakesOnlyTheLiveRowsOfItsOwnDomain(t *testing.T) {
+	t.Parallel()
+	s := newUpkeepSite(t, false)
+	for i, engine := range []string{
+		"ReplacingMergeTree(revision, gone) ORDER BY (domain, session)",
+		"ReplacingMergeTree(revision) ORDER BY (domain, session)",
+		"MergeTree ORDER BY session",
+	} {
+		table, mark := fmt.Sprint("classic", i), "is_deleted"
+		if strings.Contains(engine, "gone") {
+			mark = "gone"
+		}
+		s.exec(fmt.Sprintf(`CREATE TABLE %s (domain String, session UInt32, %s UInt8, revision UInt32, operation UUID DEFAULT '0c0d0e0f-0a0b-0809-0001-020304050607',
+			started_at DateTime DEFAULT toStartOfDay(now()), recorded_at DateTime DEFAULT started_at, duration UInt8 DEFAULT 1) ENGINE = %s`, table, mark, engine),
+			"SYSTEM STOP MERGES "+table)
+		for _, row := range []string{"'orders', 1, 0, 1", "'orders', 2, 0, 1", "'orders', 2, 1, 2", "'orders', 3, 1, 1", "'payments', 4, 0, 1"} {
+			s.exec(fmt.Sprintf("INSERT INTO %s (domain, session, %s, revision) VALUES (%s)", table, mark, row))
+		}
+		require.Regexp(t, `(?s)whose domain is orders.* 1 live rows`, s.expect(0, "import", "orders.yaml", "--table", table), engine)
+		require.Equal(t, 1, s.count("SELECT sum(session * sign) FROM measurements"), engine)
+	}
+
+	s.exec("TRUNCATE TABLE classic2", "INSERT INTO classic2 (domain, session) VALUES ('erp', 10), ('payments', 20)")
+	require.Contains(t, s.expect(1, "import", "orders.yaml", "--table", "classic2"), `["erp" "payments"]`)
+	s.expect(0, "import", "orders.yaml", "--table", "classic2", "--where", "domain = 'erp'")
+	require.Equal(t, 11, s.count("SELECT sum(session * sign) FROM measurements"))
 }

@@ -74,12 +74,14 @@ func TestADeadLetterIsReplayedInItsOwnEpoch(t *testing.T) {
 	s.change("c", 300, 201)
 	s.env.Output(t, "accept-restore", "goods.yaml")
 	s.run("", 1, span(0, 60))
-	// The snapshot has no row 200, and its sweep could not know of one.
-	s.change("d", 1, 200)
-	s.run("", 1, span(0, 60))
 
+	// The snapshot has no row 200, and its sweep could not know of one.
 	s.exec("ALTER TABLE goods MODIFY COLUMN price UInt16")
-	s.env.Output(t, "dead-letters", "replay", "goods.yaml")
+	result := s.env.Run(t, "dead-letters", "replay", "goods.yaml")
+	require.Contains(t, result.Stdout+result.Stderr, "older than a snapshot")
+	s.env.Output(t, "rebuild", "goods.yaml")
+	s.env.Vars["GROUP"] = "anew"
+	s.start().Eventually(s.caughtUp)
 	var ids []int64
 	require.NoError(t, s.db.QueryRow(t.Context(), "SELECT groupArray(id) FROM goods FINAL WHERE id >= 200").Scan(&ids))
 	require.Equal(t, []int64{201}, ids)
