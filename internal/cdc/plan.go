@@ -99,7 +99,15 @@ func (r *reader) usable(ctx context.Context, t *table, state checkpoint.Table, k
 	case known && r.config.StopOnGap && !state.Resync && len(t.instances) == 0:
 		return "", stopAtGap(problem)
 	case mayEnable:
-		err := r.enableCapture(ctx, t)
+		hindrance, err := query(ctx, r, mssql.Hindrance)
+		if len(t.source.Order) == 0 && r.config.Snapshot {
+			hindrance = "it has no unique index yet"
+		}
+		if err != nil || hindrance != "" {
+			t.unreadable = fmt.Errorf("%s, and is left so for now: %s", problem, hindrance)
+			return t.unreadable.Error(), err
+		}
+		err = r.enableCapture(ctx, t)
 		if err == nil {
 			r.database.CDCEnabled = true
 			t.forget()

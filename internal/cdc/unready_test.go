@@ -37,6 +37,27 @@ func TestATableWithNoIndexForTheMomentIsWaitedFor(t *testing.T) {
 	r.converge()
 }
 
+func TestEnableCaptureStandsBackWhileItCouldHarm1C(t *testing.T) {
+	r := newRig(t)
+	r.insert(1, 3)
+	r.config.EnableCapture = true
+	r.src.Control().Restructure(register)
+	index := r.src.Control().DropIndexes(register)
+	r.src.Control().StopAgent()
+	r.src.Exec(`CREATE TABLE dbo.SchemaStorage (Status int NOT NULL); INSERT INTO dbo.SchemaStorage (Status) VALUES (200);
+		EXEC sys.sp_addextendedproperty @name = N'apdex-stream paused', @value = N''`)
+	p := r.start()
+	p.waitsFor("no unique index yet")
+	index()
+	p.waitsFor("until resume.sql")
+	r.src.Exec(`EXEC sys.sp_dropextendedproperty @name = N'apdex-stream paused'`)
+	p.waitsFor("1C is restructuring")
+	r.src.Exec(`UPDATE dbo.SchemaStorage SET Status = 100`)
+	p.waitsFor("Agent is not running")
+	r.src.Control().StartCaptureJob()
+	r.converge()
+}
+
 func TestNullsInCapturesMetadataStopNothing(t *testing.T) {
 	r := newRig(t)
 	r.src.Control().BlankMetadata()

@@ -19,9 +19,8 @@ const (
 	LoginPrefix = "apdex_stream_"
 	// instancePrefix marks the capture instances that remove.sql may drop.
 	instancePrefix = "apdex_"
-	// These begin the names of the database's extended properties: a table to capture, and pause.sql's mark.
+	// listedPrefix begins the name of each extended property of the database that names a table to capture.
 	listedPrefix = "apdex-stream:"
-	pausedMark   = "apdex-stream paused"
 )
 
 // The scripts, by file name.
@@ -71,7 +70,7 @@ func (p Plan) Script(name string) (string, error) {
 		"role":   func() string { return Role },
 		"prefix": func() string { return instancePrefix },
 		"listed": func() string { return listedPrefix },
-		"paused": func() string { return pausedMark },
+		"paused": func() string { return mssql.PausedProperty },
 		"include": func(name string) (string, error) {
 			text, err := p.Script("parts/" + name)
 			return strings.TrimSpace(text), err

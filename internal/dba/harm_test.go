@@ -205,6 +205,8 @@ func TestAFullLogIsFreedOnlyWithCaptureEndedAndNeverBesideReplication(t *testing
 	s.Control().Server.Pretend("is_published", true)
 	require.ErrorContains(t, s.try(s.script(dba.FreeLog)), "published for replication")
 	s.Control().Server.Pretend("is_published", false)
+	s.Exec("EXEC msdb.dbo.sp_update_job @enabled = 0, @job_name = " + mssql.Literal(s.plan.Job()))
+	require.ErrorContains(t, s.try(s.script(dba.Resume)), "If free-log.sql did not finish")
 	s.run(dba.FreeLog)
 	require.NotContains(t, s.leftovers(), "cdc")
 

@@ -117,6 +117,30 @@ func entry(ctx context.Context, q Querier, name string, args ...any) (e Entry, e
 	return e, err
 }
 
+// PausedProperty names the database's extended property that pause.sql sets.
+const PausedProperty = "apdex-stream paused"
+
+// Hindrance says why enabling capture now could harm 1C, or is empty. What the login may not see,
+// or the database lacks, does not count.
+func Hindrance(ctx context.Context, q Querier) (string, error) {
+	for _, check := range []struct {
+		statement, reason string
+		args              []any
+	}{
+		{"paused", "pause.sql has paused capture until resume.sql is run", []any{PausedProperty}},
+		{"restructuring", "1C is restructuring or loading the infobase", nil},
+		{"agent_stopped", "SQL Server Agent is not running, so the transaction log would only grow", nil},
+	} {
+		switch found, err := one(ctx, q, check.statement, check.args, new(int)); {
+		case found:
+			return check.reason, nil
+		case err != nil && Classify(err) != Missing && Classify(err) != Denied:
+			return "", err
+		}
+	}
+	return "", nil
+}
+
 // EnableDatabase turns CDC on for the database, which takes sysadmin.
 func EnableDatabase(ctx context.Context, q Querier) error {
 	_, err := q.ExecContext(ctx, statement("enable_database"))

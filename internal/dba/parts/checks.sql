@@ -20,3 +20,6 @@ IF NOT EXISTS (SELECT 1 FROM sys.dm_server_services WHERE UPPER(filename) LIKE N
 IF EXISTS (SELECT 1 FROM sys.dm_server_services WHERE UPPER(filename) LIKE N'%SQLAGENT%.EXE%' AND startup_type IN (3, 4) AND is_clustered = N'N')
     AND @@VERSION NOT LIKE N'%Linux%'
     THROW 50000, N'SQL Server Agent would not start after a reboot, and the transaction log would then grow until 1C stops. Set its start mode to Automatic. Nothing was changed.', 1;
+IF EXISTS (SELECT 1 FROM msdb.dbo.sysjobs WHERE name = @job AND enabled = 0)
+    AND EXISTS (SELECT 1 FROM sys.databases WHERE database_id = DB_ID() AND is_cdc_enabled = 1)
+    THROW 50000, N'The Agent job of apdex-stream is disabled while CDC is on. If free-log.sql did not finish, run it again; otherwise enable the job. Nothing was changed.', 1;
