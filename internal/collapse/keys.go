@@ -89,6 +89,8 @@ func (t *Table) Sweep(ctx context.Context, domain, condition string, snapshot ch
 	source := t.render("unseen", vars{"where": t.InDomain(domain) + " AND (" + condition + ")", "version": version})
 	// A row that was logged and not yet settled counts too, or it would appear after the sweep.
 	having := "max(_version) <= " + version + " AND (sum(_stored) != 0 OR argMax(_delta, _version) = 1)"
+	// An imported row that the source has never given is history, and has not vanished.
+	having += " AND max(_version) != " + clickhouse.Literal(string(change.Lowest))
 	err = t.eachKey(ctx, keyQuery{source: source, having: having, version: version}, func(page *Batch) error {
 		removed += uint64(page.Len())
 		return t.Write(ctx, domain, page)

@@ -93,6 +93,12 @@ func TestRowsThatNoCheckpointAccountsForStopAFirstStartButImportedOnesStay(t *te
 	p := s.start()
 	s.awaitSnapshot(p)
 	require.EqualValues(t, 400, s.count("domain = 'imported'"))
+
+	p.Term()
+	s.loseRows(5)
+	p = s.underKey("second")
+	p.WaitLog("dbo._InfoRg29771: removed")
+	require.EqualValues(t, 200+len(s.Measurements()), s.count("domain = 'imported'"))
 }
 
 func (s *directSite) awaitSnapshot(p *harness.Process) {
