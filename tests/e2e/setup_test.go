@@ -84,7 +84,7 @@ func TestInitsExampleOfMaskingWorksAsItStands(t *testing.T) {
 	harness.WriteFile(t, env.Dir, "pipelines/orders.yaml", text)
 	env.Vars = map[string]string{"ORDERS_MSSQL_DSN": "Server=.;Database=orders", "ORDERS_MASK_SECRET": "a long and random secret"}
 	env.Output(t, "lint", "pipelines")
-	require.Contains(t, env.Run(t, "test", "pipelines").Stdout, "FAILED", "the unit test expects the clear name")
+	require.Contains(t, env.Run(t, "test", "pipelines").Stdout, "1084111020e87fb460f4bc1d38e3f7ffb98835e86b92535f9641c99364bb7541", "the name's HMAC, from Python")
 }
 
 func TestInitMirrorsAnOrdinaryTableOfEveryType(t *testing.T) {
@@ -115,7 +115,7 @@ func TestInitMirrorsAnOrdinaryTableOfEveryType(t *testing.T) {
 
 func TestInitsStepsLeadToAPipelineWithLeastRightsThatOutlivesARestructuring(t *testing.T) {
 	t.Parallel()
-	source, store := standin.NewStandIn(t, standin.WithoutCDC()), chtest.Limited(t, doctor.Grants("apdex", false)...)
+	source, store := standin.NewStandIn(t, standin.WithoutCDC()), chtest.Limited(t, append(doctor.Grants("apdex", false), "SELECT ON system.detached_parts")...)
 	work := workload.New(source, workload.Options{Seed: 6, Operations: 20, NoCapture: true})
 	work.History(300, time.Now().Add(-24*time.Hour), time.Now())
 	require.NoError(t, infobase.AddMetadata(t.Context(), source.SQL))
