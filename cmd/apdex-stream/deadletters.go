@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/settings"
@@ -69,6 +70,15 @@ func eachLetterPage(c *cli.Context, visit func(*clickhouse.DB, []deadletter.Lett
 		filter.Pipeline = file.Name
 	}
 	return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error {
+		if filter.Domain != "" {
+			known, err := deadletter.Domains(c.Context, db)
+			if err != nil {
+				return err
+			}
+			if filter.Domain, err = apdex.MatchOne("domain", filter.Domain, known); err != nil {
+				return err
+			}
+		}
 		return deadletter.Pages(c.Context, db, filter, c.StringSlice("id"), func(page []deadletter.Letter) error { return visit(db, page) })
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/report"
 	"github.com/apdex-stream/apdex-stream/internal/settings"
 	"github.com/apdex-stream/apdex-stream/internal/verify"
+	"github.com/apdex-stream/apdex-stream/internal/when"
 	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
 )
 
@@ -25,7 +26,7 @@ func verifyCommand() *cli.Command {
 			"against its own log, which proves nothing about the source.",
 		Flags: checkFlags(
 			&cli.BoolFlag{Name: "repair", Usage: "mend what differs"},
-			&cli.DurationFlag{Name: "wait", Usage: "give capture and the pipeline this long to catch up", DefaultText: "verify.wait, 10m"},
+			&cli.StringFlag{Name: "wait", Usage: "give capture and the pipeline this `TIME` to catch up", DefaultText: "verify.wait, 10m"},
 		),
 		OnUsageError: func(_ *cli.Context, err error, _ bool) error { return cli.Exit(err, int(verify.Unknown)) },
 		Action: func(c *cli.Context) error {
@@ -81,7 +82,9 @@ func runCheck(c *cli.Context, o verify.Options) error {
 			o.RowsPerSecond = c.Int("rows-per-second")
 		}
 		if o.Wait = s.Verify.Wait; c.IsSet("wait") {
-			o.Wait = c.Duration("wait")
+			if o.Wait, err = when.Duration(c.String("wait")); err != nil {
+				return fmt.Errorf("--wait %q: %w", c.String("wait"), err)
+			}
 		}
 		source := cmp.Or(c.String("source"), s.Verify.Sources[p.File.Domain()])
 		redact.RememberDSN(source)

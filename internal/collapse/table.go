@@ -119,7 +119,9 @@ func (t *Table) Accepts(b *Batch) bool { return t.definition.equal(b.table.defin
 // describe returns an empty definition for a table that does not exist.
 func describe(ctx context.Context, db *clickhouse.DB, name string) (d definition, err error) {
 	table := vars{"name": clickhouse.Literal(name)}
-	if err = db.QueryRow(ctx, render("engine", table)).Scan(&d.engine, &d.sortingKey, &d.comment); err == nil {
+	err = db.QueryRow(ctx, render("engine", table)).Scan(&d.engine, &d.sortingKey, &d.comment)
+	// Another process may create the table between the two queries.
+	if err == nil && d.engine != "" {
 		err = db.Select(ctx, &d.columns, render("columns", table))
 	}
 	if err != nil {

@@ -157,6 +157,16 @@ func List(ctx context.Context, db *clickhouse.DB, f Filter) ([]Letter, error) {
 	return letters, nil
 }
 
+// Domains returns the domains that have letters, or whose pipelines have run.
+func Domains(ctx context.Context, db *clickhouse.DB) (domains []string, err error) {
+	err = db.QueryRow(ctx, "SELECT groupUniqArray(domain) FROM (SELECT toString(domain) AS domain FROM dead_letters "+
+		"UNION ALL SELECT toString(domain) FROM pipeline_health) WHERE domain != ''").Scan(&domains)
+	if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
+		return nil, fmt.Errorf("list domains: %w", err)
+	}
+	return domains, nil
+}
+
 // Remove deletes letters of a pipeline, raw data included.
 func Remove(ctx context.Context, db *clickhouse.DB, pipeline string, ids []string) error {
 	for chunk := range slices.Chunk(ids, idsPerStatement) {

@@ -10,6 +10,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/doubt"
 	"github.com/apdex-stream/apdex-stream/internal/health"
 	"github.com/apdex-stream/apdex-stream/internal/schema"
 )
@@ -98,5 +99,19 @@ func (d *Domain) RemoveData(ctx context.Context) (measurements int64, err error)
 			return 0, fmt.Errorf("clear %s: %w", table, err)
 		}
 	}
+	if err := d.clearDoubts(ctx); err != nil {
+		return 0, err
+	}
 	return measurements, apdex.Forget(ctx, d.db, d.Name)
+}
+
+func (d *Domain) clearDoubts(ctx context.Context) error {
+	parts, err := doubt.NoticeLostParts(ctx, d.db)
+	if err != nil {
+		return err
+	}
+	if err := doubt.MarkHealed(ctx, d.db, slices.DeleteFunc(parts, func(p doubt.LostPart) bool { return p.Domain != d.Name })); err != nil {
+		return err
+	}
+	return d.db.Exec(ctx, "ALTER TABLE doubts DELETE WHERE domain = ? SETTINGS mutations_sync = 1", d.Name)
 }

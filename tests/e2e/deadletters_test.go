@@ -38,7 +38,8 @@ func TestDeadLettersAreListedAndReplayedAfterAFixUnlessTooOld(t *testing.T) {
 
 	require.Regexp(t, `(?s)session 2.*Dead letters: 4`, s.expect(0, "dead-letters", "list", "orders.yaml"))
 	require.Len(t, list("--limit", "3"), 3)
-	require.Empty(t, list("--domain", "payments"))
+	require.Len(t, list("--domain", "ORDERS"), 4)
+	require.Contains(t, s.expect(1, "dead-letters", "list", "--domain", "order"), "orders")
 	require.Empty(t, list()[0].Raw, "raw events are shown only on request")
 	require.Contains(t, list("--raw")[0].Raw, "Иванов")
 

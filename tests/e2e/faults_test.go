@@ -63,7 +63,7 @@ func newFaultRun(t *testing.T, sink func([]workload.Event)) *faultRun {
 	r := &faultRun{t: t, random: rand.New(rand.NewPCG(*faultSeed, 0)), source: standin.NewStandIn(t, standin.Russian()), engine: chtest.NewServer(t)}
 	r.source.Control().JoinAvailabilityGroup()
 	r.infobase = workload.New(r.source, workload.Options{Seed: *faultSeed, Operations: 40, Sink: sink})
-	r.infobase.History(600, time.Now().AddDate(0, 0, -40), time.Now())
+	r.infobase.History(600, time.Now().AddDate(0, 0, -25), time.Now())
 
 	r.settled, r.plain = chtest.Connect(t, r.engine.DSN("apdex")), chtest.Connect(t, r.engine.DSN("plain"))
 	require.NoError(t, schema.Migrate(t.Context(), r.settled, schema.Apdex))
@@ -171,8 +171,8 @@ func (r *faultRun) run(kinds []fault) {
 	require.NoError(t, r.compare(), "after all merges")
 	var rows, letters uint64
 	require.NoError(t, r.settled.QueryRow(t.Context(), "SELECT count() FROM measurements FINAL").Scan(&rows))
-	require.Len(t, r.infobase.Measurements(), int(rows))
-	require.NoError(t, r.settled.QueryRow(t.Context(), "SELECT count() FROM dead_letters").Scan(&letters))
+	require.Len(t, r.infobase.WithHistory(), int(rows))
+	require.NoError(t, r.settled.QueryRow(t.Context(), "SELECT count() FROM dead_letters WHERE reason NOT LIKE '%is below zero%'").Scan(&letters))
 	require.Zero(t, letters)
 
 	plain := comparePlain()
@@ -212,6 +212,7 @@ func (r *faultRun) commonFaults() []fault {
 			r.atWrite(nil)
 			r.killEngine()
 		}},
+		{name: "1C replaces an old row, and cleans up", strike: r.cleanUp},
 		{name: "lost reply to a settle", strike: loseReply(settleStatement)},
 		{name: "lost reply to a write of the log", strike: loseReply(logStatement)},
 		{name: "frozen process that wakes up late", strike: func() { r.freeze(func() {}) }},

@@ -127,7 +127,11 @@ func TestTheFirstFormatOpensWholeAndStreamsOn(t *testing.T) {
 
 	shop, orders = s.now.Start(t, "-c", "shop.yaml"), s.now.Start(t, "-c", "orders.yaml")
 	db = s.open(shop)
-	defer func() { require.NoError(t, db.Close()) }()
+	defer func() { // The last to leave stops the embedded server, and waits for it.
+		shop.Term()
+		orders.Term()
+		require.NoError(t, db.Close())
+	}()
 	// The measurements and the history of their targets. Columns may have been added at the end.
 	was, is := strings.Split(scores, "\r\n"), strings.Split(s.now.Output(t, report...), "\r\n")
 	require.Len(t, is, len(was))

@@ -21,6 +21,13 @@ func (w *Workload) Measurements() []Measurement {
 	return slices.Clone(w.measurements)
 }
 
+// WithHistory returns the rows of the register, and those that CleanUp has deleted.
+func (w *Workload) WithHistory() []Measurement {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Concat(w.measurements, w.kept)
+}
+
 // Operations returns the catalog, busiest first.
 func (w *Workload) Operations() []Operation {
 	w.mu.Lock()
@@ -80,7 +87,7 @@ var (
 // workload's measurements and operations with a net sign of 1, and everything else with 0.
 func (w *Workload) Compare(ctx context.Context, conn driver.Conn, domain string) error {
 	surplus := map[string]int64{}
-	measurements := w.Measurements()
+	measurements := w.WithHistory()
 	for _, m := range measurements {
 		surplus[fmt.Sprintf("%s|%d|%d|%d|%d|%d|%s|%t|%s|%s|%s", m.Operation, m.StartedAt.UnixMilli(), m.Session, m.RecordedAt.Unix(),
 			m.DurationMS, m.Weight, m.User, m.Failed, m.ConfigVersion, m.Client, m.Comment())]--

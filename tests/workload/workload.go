@@ -39,6 +39,8 @@ type Workload struct {
 	random  *rand.Rand
 	habits  []habit
 	version string
+	// kept are the rows that CleanUp has deleted.
+	kept []Measurement
 	state
 }
 
@@ -169,6 +171,15 @@ func (w *Workload) NightlyDelete(before time.Time) (deleted int) {
 		}
 	}
 	return deleted
+}
+
+// CleanUp is NightlyDelete for a copy that keeps history: Compare goes on expecting the deleted rows.
+func (w *Workload) CleanUp(before time.Time) int {
+	old := slices.DeleteFunc(w.Measurements(), func(m Measurement) bool { return !m.RecordedAt.Before(before) })
+	w.mu.Lock()
+	w.kept = append(w.kept, old...)
+	w.mu.Unlock()
+	return w.NightlyDelete(before)
 }
 
 // SaveOperation edits the catalog's item with that ID, or adds it.
