@@ -47,7 +47,7 @@ input:
     on_gap: ${ON_GAP:stop}
 pipeline:` + rest
 	})
-	r.run(append(r.commonFaults(), r.faults()...))
+	r.run(slices.Concat(r.commonFaults(), r.faults(), r.historyFaults()))
 }
 
 type kafkaRun struct {
