@@ -188,6 +188,21 @@ test('pipeline health shows a dead letter', () => visit('?view=pipelines', async
   assert.equal(await textOf(page.locator('.counter')), '1');
 }));
 
+test('a period may be typed into the address in words', () => visit('?domain=SHOP&from=вчера', async (page) => {
+  await settled(page);
+  assert.match(await firstRow(page, 'operations'), /^Проведение заказа/);
+  assert.match(await textOf(page.locator('.periods .chip')), /00:00.* – /);
+}));
+
+test('a doubt stands above the figures, in both languages', async () => {
+  await stand.execute("INSERT INTO doubts (domain, kind, cause, fix) VALUES ('shop', 'gap', 'changes were lost', 'run verify')");
+  for (const [query, words] of [['', 'the figures are in doubt'], ['?domain=shop&lang=ru', 'данные под сомнением']]) {
+    await visit(query ?? '', async (page) => {
+      assert.match(await textOf(page.getByRole('alert')), new RegExp(`^shop: ${words}.* changes were lost; run verify$`));
+    });
+  }
+});
+
 test('with a password set, the page asks for it and then works', async () => {
   const guarded = new Stand({ APDEX_HTTP_PASSWORD: 'secret' });
   try {

@@ -2,7 +2,7 @@
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { chromium } from 'playwright-core';
@@ -93,6 +93,14 @@ export class Stand {
       comment: JSON.stringify({ КонфВер: version, ИнфКл: 'Тонкий клиент', ДопИнф: note }),
       recorded: `${new Date(start).toISOString().slice(0, 19)}Z`, user, failed: 'AA==',
     });
+  }
+
+  /** @param {string} statement */
+  async execute(statement) {
+    const server = JSON.parse(readFileSync(join(this.#dir, 'data', 'server.json'), 'utf8'));
+    const headers = { 'X-ClickHouse-User': server.user, 'X-ClickHouse-Key': server.password };
+    const response = await fetch(`http://127.0.0.1:${server.http_port}/?database=apdex`, { method: 'POST', headers, body: statement });
+    if (!response.ok) throw new Error(await response.text());
   }
 
   async stop() {

@@ -203,7 +203,7 @@ func (r *faultRun) commonFaults() []fault {
 	loseReply := func(statement string) func() {
 		return func() { awaitFault(r.t, r.relay.arm(relayTrap{statement: statement, loseReply: true})) }
 	}
-	return []fault{
+	return append(r.diskFaults(), []fault{
 		{name: "kill -9 of the pipeline in the stream", strike: func() {
 			r.atWrite(r.process.Kill)
 			r.start()
@@ -224,7 +224,7 @@ func (r *faultRun) commonFaults() []fault {
 			require.Zero(r.t, r.process.Term().Code)
 			r.start()
 		}},
-	}
+	}...)
 }
 
 func (r *faultRun) killEngine() {

@@ -1,5 +1,5 @@
 # Needs the plugin grafana-clickhouse-datasource. Grafana fills in the variables from its environment.
-# Name a user who can only read: docs/monitoring.md says where to find one.
+# Name a user who can only read: docs/page.md says where to find one.
 apiVersion: 1
 datasources:
   - name: apdex-stream
