@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -20,6 +21,8 @@ type serving struct {
 	Log        *slog.Logger
 	// Pipelines returns the present state of this process's pipelines.
 	Pipelines func() []runstate.Pipeline
+	// Closing is waited for before the process exits, so that an embedded server has stopped by then.
+	Closing *sync.WaitGroup
 }
 
 // extensions are called once, before the HTTP server starts, and not at all when it is disabled.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -29,16 +30,18 @@ func serve(c *cli.Context, s *settings.Settings, options supervisor.Options) err
 
 	// The probes and the metrics stay up during the drain.
 	httpCtx, stopHTTP := context.WithCancel(context.WithoutCancel(c.Context))
+	var closing sync.WaitGroup
+	defer closing.Wait()
 	defer stopHTTP()
 	if s.HTTP.Enabled {
-		if err := startHTTP(httpCtx, s, pipelines, log); err != nil {
+		if err := startHTTP(httpCtx, s, pipelines, log, &closing); err != nil {
 			return err
 		}
 	}
 	return pipelines.Run(c.Context)
 }
 
-func startHTTP(ctx context.Context, s *settings.Settings, pipelines *supervisor.Supervisor, log *slog.Logger) error {
+func startHTTP(ctx context.Context, s *settings.Settings, pipelines *supervisor.Supervisor, log *slog.Logger, closing *sync.WaitGroup) error {
 	build := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "apdex_stream_build_info", Help: "Always 1; the label gives the version.", ConstLabels: prometheus.Labels{"version": version()},
 	})
@@ -48,7 +51,7 @@ func startHTTP(ctx context.Context, s *settings.Settings, pipelines *supervisor.
 
 	mux := http.NewServeMux()
 	for _, extend := range extensions {
-		if err := extend(ctx, serving{Mux: mux, Registry: registry, ClickHouse: s.ClickHouse, Log: log, Pipelines: pipelines.Pipelines}); err != nil {
+		if err := extend(ctx, serving{Mux: mux, Registry: registry, ClickHouse: s.ClickHouse, Log: log, Pipelines: pipelines.Pipelines, Closing: closing}); err != nil {
 			return fmt.Errorf("starting the HTTP server: %w", err)
 		}
 	}

@@ -19,6 +19,7 @@ type Reader struct {
 	config  clickhouse.Config
 	life    context.Context
 	opening singleflight.Group
+	closed  chan struct{}
 
 	mu     sync.Mutex
 	db     *clickhouse.DB
@@ -28,10 +29,16 @@ type Reader struct {
 
 // NewReader returns a Reader that works until ctx ends.
 func NewReader(ctx context.Context, config clickhouse.Config) *Reader {
-	r := &Reader{config: config, life: ctx}
-	context.AfterFunc(ctx, func() { r.replace(nil) })
+	r := &Reader{config: config, life: ctx, closed: make(chan struct{})}
+	context.AfterFunc(ctx, func() {
+		r.replace(nil)
+		close(r.closed)
+	})
 	return r
 }
+
+// Wait returns once the Reader's context has ended and its connection is closed.
+func (r *Reader) Wait() { <-r.closed }
 
 // Read calls use with a server that answered lately.
 func (r *Reader) Read(ctx context.Context, use func(*clickhouse.DB) error) error {

@@ -60,6 +60,8 @@ func TestADoubtIsShownBesideItsDomainsFiguresOnly(t *testing.T) {
 	require.Contains(t, w.print(report.Options{}, "csv"), `;true;false;"`+line+`"`)
 	require.NotContains(t, w.print(report.Options{Filter: apdex.Filter{Domains: []string{"other"}}}, "table"), "doubt")
 
+	require.Equal(t, 1.0, w.scrape(true)["apdex_stream_in_doubt orders gap"])
+
 	var status struct {
 		Pipelines []struct {
 			Healthy bool

@@ -84,6 +84,7 @@ func TestEveryQueryOfTheDashboardGivesTheRightRows(t *testing.T) {
 	}
 
 	w, start := newShop(t)
+	w.exec("INSERT INTO doubts (domain, kind) VALUES ('orders', 'gap'), ('other', 'gap')")
 	run := func(name, operations string) []string {
 		return w.readOnly(strings.NewReplacer(
 			"$__fromTime", fmt.Sprintf("toDateTime(%d)", start.Unix()), "$__toTime", fmt.Sprintf("toDateTime(%d)", time.Now().Unix()),
@@ -94,6 +95,7 @@ func TestEveryQueryOfTheDashboardGivesTheRightRows(t *testing.T) {
 	want := map[string][]string{
 		"APDEX":                  {`[0.625]`},
 		"Measurements":           {`[4]`},
+		"Doubts":                 {`[1]`},
 		"Errors":                 {`[0.25]`},
 		"APDEX over time":        {first + `0.5]`, second + `1]`},
 		"Measurements by zone":   {first + `1,1,1]`, second + `1,0,0]`},

@@ -27,8 +27,10 @@ func panels() []cog.Builder[dashboard.Panel] {
 	}
 	return []cog.Builder[dashboard.Panel]{
 		figure("APDEX", "score").Decimals(3).Thresholds(thresholds(levels...)),
-		figure("Measurements", "count").Unit("locale"),
-		figure("Errors", "error_rate").Unit("percentunit").Decimals(2),
+		figure("Measurements", "count").Unit("locale").Span(4),
+		figure("Errors", "error_rate").Unit("percentunit").Decimals(2).Span(4),
+		figure("Doubts", "doubts").Span(4).Description("Reasons why these figures may differ from 1C. apdex-stream status gives each with its fix").
+			Thresholds(thresholds(dashboard.Threshold{Color: "text"}, dashboard.Threshold{Value: new(1.0), Color: "red"})),
 		figure("Age of the newest measurement", "age").Unit("s").
 			Thresholds(thresholds(dashboard.Threshold{Color: "text"}, dashboard.Threshold{Value: new(1800.0), Color: "red"})),
 
