@@ -65,7 +65,8 @@ func resyncCommand() *cli.Command {
 		Usage:       "Have a pipeline read its tables again and remove what has vanished",
 		ArgsUsage:   "PIPELINE",
 		Description: "The pipeline, whether running now or started later,\n" + resyncEffect + ".\n" + behindDebezium,
-		Flags:       settingsFlags(allowEmptyFlag()),
+		Flags: settingsFlags(allowEmptyFlag(),
+			&cli.BoolFlag{Name: "last-snapshot", Usage: "behind Debezium, go by the snapshot that the connector has just taken"}),
 		Action: func(c *cli.Context) error {
 			return editPlace(c, resyncTopics, func(config cdc.Config, state *checkpoint.State) (string, error) {
 				cdc.RequestResync(state, config.Tables, c.Bool("allow-empty"))
@@ -87,6 +88,9 @@ func acceptInTopics(c *cli.Context, feed timeline.Feed) (string, error) {
 }
 
 func resyncTopics(c *cli.Context, feed timeline.Feed) (string, error) {
+	if c.Bool("last-snapshot") {
+		return "Requested. The pipeline removes the stored rows that the snapshot lacks, except what keep_history keeps.", feed.Confirm(c.Context)
+	}
 	return "Requested. Now " + snapshotEffect, feed.Resync(c.Context, c.Bool("allow-empty"))
 }
 

@@ -131,6 +131,12 @@ func (f *Follower) Read(ctx context.Context, p kafka.Partition, records []*kgo.R
 			continue
 		}
 		run, s.Readable, s.PostgreSQL = 0, true, e.PostgreSQL
+		if f.watch.repeats(s, &e) && r.Offset >= s.Reported && f.feed.Table(e.Table) != "" && len(f.feed.Places) < 2 {
+			losses[kindSnapshot] = loss{
+				Kind: kindSnapshot, Cause: fmt.Sprintf("the connector has taken a new snapshot of %s, and may have missed deletes before it", e.Table),
+				Cut: &cut{p, r.Offset + 1}, Noticed: Line{}, From: e.Reached,
+			}
+		}
 		if rewind := f.watch.check(s, &e); rewind != nil {
 			return f.stop(ctx, rewind)
 		}

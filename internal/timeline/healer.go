@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
@@ -14,7 +15,7 @@ import (
 )
 
 // Sweep removes the stored rows of a source table that a snapshot lacks, except kept history.
-type Sweep func(ctx context.Context, table string, at change.Position, taken time.Time) (removed uint64, err error)
+type Sweep func(ctx context.Context, table string, at change.Position, taken time.Time, onlyCount bool) (removed uint64, err error)
 
 // Healer mends a domain's losses from the connector's next whole snapshot. It reads the topics by itself,
 // and only while there is a loss, so it works alike for any number of members and across restarts.
@@ -29,6 +30,9 @@ type Healer struct {
 	// target is where the topics ended when a snapshot last grew. The group must have stored that much.
 	target extent
 	swept  map[string]*snapshot
+	// recounts spaces out the counts of the rows that an unconfirmed snapshot lacks. A repair may remove them.
+	recounts  *backoff.ExponentialBackOff
+	recountAt time.Time
 }
 
 // Round does what can be done now, and returns the domain's latest epoch. It is not safe for concurrent use.
@@ -73,11 +77,16 @@ func (h *Healer) heal(ctx context.Context, history History, losses map[string]lo
 	if again, err := h.Feed.open(ctx); err != nil || !same(again, losses) {
 		return err
 	}
+	unconfirmed := map[string]*snapshot{}
 	for table, s := range chosen {
 		if h.swept[table] == s {
 			continue
 		}
-		removed, err := h.Sweep(ctx, table, s.position, s.taken)
+		if _, unasked, whole := h.survey.unasked(table); unasked && !whole {
+			unconfirmed[table] = s
+			continue
+		}
+		removed, err := h.Sweep(ctx, table, s.position, s.taken, false)
 		if err != nil {
 			return fmt.Errorf("remove the rows that the connector's snapshot of %s lacks: %w", table, err)
 		}
@@ -87,8 +96,18 @@ func (h *Healer) heal(ctx context.Context, history History, losses map[string]lo
 		h.swept[table] = s
 		h.Infof("The connector's snapshot of %s is stored, and %d rows that it lacks are removed", table, removed)
 	}
-	if !all {
+	if !all || len(unconfirmed) > 0 && time.Now().Before(h.recountAt) {
 		return nil
+	}
+	for table, s := range unconfirmed {
+		h.recountAt = time.Now().Add(h.recounts.NextBackOff())
+		lacking, err := h.Sweep(ctx, table, s.position, s.taken, true)
+		if err != nil {
+			return err
+		}
+		if lacking > 0 {
+			return fmt.Errorf("the connector's new snapshot of %s lacks %d stored rows: %s", table, lacking, confirmAdvice)
+		}
 	}
 	return h.Feed.close(ctx, losses)
 }
@@ -103,6 +122,7 @@ func (h *Healer) readOn(ctx context.Context, history History, losses map[string]
 	if stale {
 		s = newSurvey(h.Feed.Scope, losses, now)
 		h.survey, h.epoch, h.swept, h.target = s, history.Latest(), map[string]*snapshot{}, now
+		h.recounts, h.recountAt = backoff.NewExponentialBackOff(backoff.WithMaxInterval(time.Hour), backoff.WithMaxElapsedTime(0)), time.Time{}
 	}
 	unread := extent{}
 	for p, o := range now {

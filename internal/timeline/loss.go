@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/coredb"
 	"github.com/apdex-stream/apdex-stream/internal/doubt"
@@ -20,9 +21,15 @@ const (
 	kindTruncate   = "truncate"
 	kindRestore    = "restore"
 	kindResync     = "resync"
+	// kindSnapshot is a snapshot that nobody asked for. The connector takes one when it has lost its
+	// place, but also when it is signalled to read some rows only, and the events do not say which.
+	kindSnapshot = "snapshot"
 )
 
-const healAdvice = "have the connector take a new snapshot, or run `apdex-stream verify --repair --source DSN`"
+const (
+	healAdvice    = "have the connector take a new snapshot, or run `apdex-stream verify --repair --source DSN`"
+	confirmAdvice = "run `apdex-stream resync --last-snapshot` to remove the rest, unless the snapshot was limited to some rows"
+)
 
 // loss is changes that the topics will never bring. Its JSON is stored.
 type loss struct {
@@ -34,6 +41,9 @@ type loss struct {
 	Noticed Line `json:"noticed"`
 	// Era is the first epoch whose snapshots can make up for them.
 	Era uint16 `json:"era"`
+	// From is the position of a kindSnapshot, and Whole the operator's word that it had all rows.
+	From  change.LSN `json:"from,omitzero"`
+	Whole bool       `json:"whole,omitempty"`
 	// AllowEmpty takes a table that has no row in a snapshot for an empty one.
 	AllowEmpty bool `json:"allow_empty,omitempty"`
 }
@@ -47,7 +57,11 @@ type cut struct {
 func (s Scope) losses() coredb.Notes[loss] { return coredb.Notes[loss]{Domain: s.Domain, Kind: "loss"} }
 
 func (l loss) raise(ctx context.Context, db *clickhouse.DB, domain string) error {
-	return doubt.Raise(ctx, db, doubt.Doubt{Domain: domain, Kind: l.Kind, Cause: l.Cause, Fix: healAdvice})
+	d := doubt.Doubt{Domain: domain, Kind: l.Kind, Cause: l.Cause, Fix: healAdvice}
+	if l.Kind == kindSnapshot {
+		d.Fix = "this passes if the snapshot has every stored row; if not, " + confirmAdvice
+	}
+	return doubt.Raise(ctx, db, d)
 }
 
 // lose records a loss in place of an earlier one of its kind and partition, and puts the domain in doubt.
@@ -126,4 +140,22 @@ func (f Feed) Resync(ctx context.Context, allowEmpty bool) error {
 		return err
 	}
 	return f.lose(ctx, h, loss{Kind: kindResync, Cause: "a resync waits for a snapshot", AllowEmpty: allowEmpty})
+}
+
+// Confirm has the snapshots that the connector took unasked remove the stored rows that they lack.
+func (f Feed) Confirm(ctx context.Context) error {
+	losses, err := f.open(ctx)
+	if err != nil {
+		return err
+	}
+	confirmed := map[string]loss{}
+	for name, l := range losses {
+		if l.Whole = true; l.Kind == kindSnapshot {
+			confirmed[name] = l
+		}
+	}
+	if len(confirmed) == 0 {
+		return errors.New("no snapshot is waiting to be confirmed: run this without --last-snapshot, and have the connector take one")
+	}
+	return f.Store(ctx, func(ctx context.Context, db *clickhouse.DB) error { return f.losses().Put(ctx, db, confirmed) })
 }

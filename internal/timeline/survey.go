@@ -110,7 +110,7 @@ func newSurvey(scope Scope, losses map[string]loss, now extent) *survey {
 			if l.Cut == nil || l.Cut.Topic == p.Topic {
 				s.noticed[p] = max(s.noticed[p], l.Noticed.at(p, o.TopicID))
 			}
-			if l.Cut != nil && l.Cut.Partition == p && !kafka.OtherTopic(l.Noticed[p.Topic].ID, o.TopicID) {
+			if l.Cut != nil && l.Kind != kindSnapshot && l.Cut.Partition == p && !kafka.OtherTopic(l.Noticed[p.Topic].ID, o.TopicID) {
 				s.witnesses[*l.Cut] = nil
 			}
 		}
@@ -191,17 +191,38 @@ func (s *survey) needed() (tables []string, known bool) {
 	return slices.Sorted(maps.Keys(found)), known
 }
 
+// unasked returns the position of a table's latest snapshot that nobody asked for. only says that the
+// table has no other loss, and whole that the operator has confirmed it.
+func (s *survey) unasked(table string) (from change.LSN, only, whole bool) {
+	only = true
+	for _, l := range s.losses {
+		switch {
+		case l.Cut != nil && !s.tables[l.Cut.Topic][table]:
+		case l.Kind != kindSnapshot:
+			only = false
+		case l.From.Compare(from) >= 0:
+			from, whole = l.From, l.Whole
+		}
+	}
+	return from, only && !from.IsZero(), whole
+}
+
 // whole returns a table's newest snapshot that makes up for the losses, or nil.
 func (s *survey) whole(table string) (newest *snapshot) {
+	from, unasked, _ := s.unasked(table)
 	for key, all := range s.snapshots {
 		if key.table != table || key.late {
 			continue
 		}
 		key.late = true
 		candidate := all
-		if late := s.snapshots[key]; late != nil && (late.first != nil || late.rows == all.rows) && s.kept(late) {
+		switch late := s.snapshots[key]; {
+		case all.reached.Compare(from) < 0:
+			continue
+		case unasked: // The group has read it from its first row on, or there would be a gap too.
+		case late != nil && (late.first != nil || late.rows == all.rows) && s.kept(late):
 			candidate = late
-		} else if !s.clearsCuts(table, all) {
+		case !s.clearsCuts(table, all):
 			continue
 		}
 		if s.complete(candidate) && (newest == nil || candidate.position.Version(1) > newest.position.Version(1)) {

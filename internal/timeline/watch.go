@@ -88,6 +88,17 @@ func (w *watch) check(s *seen, e *debezium.Event) *debezium.Rewind {
 	return nil
 }
 
+// repeats reports whether an event begins a snapshot that comes after other events of its database.
+func (w *watch) repeats(s *seen, e *debezium.Event) bool {
+	if e.Mark != debezium.First || e.OwnEpoch || e.Position.Epoch < w.era {
+		return false
+	}
+	earlier := func(p debezium.Peak) bool { return !p.Reached.IsZero() && p.Reached.Compare(e.Reached) <= 0 }
+	return slices.ContainsFunc([]*debezium.HighWater{s.Waters.of(e.Place), w.overall.of(e.Place)}, func(water *debezium.HighWater) bool {
+		return water.Snapshot.Reached != e.Reached && (earlier(water.Change) || earlier(water.Snapshot))
+	})
+}
+
 // merge is called after each run of a partition's events.
 func (w *watch) merge(s *seen) {
 	for _, own := range s.Waters {

@@ -85,8 +85,8 @@ func (w *Writer) StoreLetters(ctx context.Context, letters []deadletter.Letter) 
 // ErrMoved is the error of a sweep during which, or shortly before which, the writer changed replica.
 var ErrMoved = errors.New("the writer has moved to another replica, which may lack rows of the snapshot")
 
-// Sweep is collapse.Table.Sweep.
-func (w *Writer) Sweep(ctx context.Context, table, domain, condition string, snapshot change.Position) (removed uint64, err error) {
+// Sweep is collapse.Table.Sweep, or with onlyCount its Unseen.
+func (w *Writer) Sweep(ctx context.Context, table, domain, condition string, snapshot change.Position, onlyCount bool) (removed uint64, err error) {
 	err = w.retry(ctx, func(s *Session) error {
 		// A replica that lacks part of the snapshot's log would take those rows for vanished.
 		if status, err := replica.Read(ctx, s.db, w.config.Domain); err != nil {
@@ -96,6 +96,10 @@ func (w *Writer) Sweep(ctx context.Context, table, domain, condition string, sna
 		}
 		t, err := s.table(ctx, table, time.Now())
 		if err != nil {
+			return err
+		}
+		if onlyCount {
+			removed, err = t.Unseen(ctx, domain, condition, snapshot)
 			return err
 		}
 		n, err := t.Sweep(ctx, domain, condition, snapshot)

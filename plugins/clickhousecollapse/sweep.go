@@ -14,7 +14,7 @@ import (
 
 // Sweep implements host.Store.
 func (o *output) Sweep(ctx context.Context, s host.Sweep) (removed uint64, err error) {
-	if o.config.Table != "" && !o.config.ownsTable {
+	if o.config.Table != "" && !o.config.ownsTable && !s.OnlyCount {
 		return 0, fmt.Errorf("%w %s; set %s: true if all its rows come from %s", host.ErrNotOwned, o.config.Table, fieldOwnsTable, s.Source)
 	}
 	if time.Since(s.SourceTime) > collapse.LogRetention {
@@ -26,7 +26,7 @@ func (o *output) Sweep(ctx context.Context, s host.Sweep) (removed uint64, err e
 		if o.config.Table == "" {
 			return 0, fmt.Errorf("%w: no processor says where the rows of %s go", host.ErrNotOwned, s.Source)
 		}
-		return o.writer.Sweep(ctx, o.config.Table, "", "1", s.Position)
+		return o.writer.Sweep(ctx, o.config.Table, "", "1", s.Position, s.OnlyCount)
 	}
 	for _, mapping := range mappings {
 		for _, route := range mapping.Routes {
@@ -38,7 +38,7 @@ func (o *output) Sweep(ctx context.Context, s host.Sweep) (removed uint64, err e
 				// A row on the very edge is kept.
 				condition = fmt.Sprintf("%s > toDateTime(%d)", clickhouse.Quote(route.KeepColumn), max(0, s.SourceTime.Add(-route.KeepAge).Unix()))
 			}
-			n, err := o.writer.Sweep(ctx, cmp.Or(o.config.Table, route.Table), mapping.Domain, condition, s.Position)
+			n, err := o.writer.Sweep(ctx, cmp.Or(o.config.Table, route.Table), mapping.Domain, condition, s.Position, s.OnlyCount)
 			if removed += n; err != nil {
 				return removed, err
 			}

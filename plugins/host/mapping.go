@@ -49,6 +49,8 @@ type Sweep struct {
 	Position change.Position
 	// SourceTime is the source's clock when the snapshot began.
 	SourceTime time.Time
+	// OnlyCount leaves the rows as they are.
+	OnlyCount bool
 }
 
 // ErrNotOwned is a Store's answer when the table may hold rows that did not come from this source table.

@@ -83,8 +83,8 @@ func (b *bookkeeper) start(ctx context.Context) (*kafka.Consumer, error) {
 func (b *bookkeeper) heal(ctx context.Context) {
 	log := b.reporter.log
 	healer := timeline.Healer{Feed: *b.feed, Infof: log.Infof}
-	healer.Sweep = func(ctx context.Context, table string, at change.Position, taken time.Time) (uint64, error) {
-		return b.reporter.pipeline.Store().Sweep(ctx, host.Sweep{Source: table, Position: at, SourceTime: taken})
+	healer.Sweep = func(ctx context.Context, table string, at change.Position, taken time.Time, onlyCount bool) (uint64, error) {
+		return b.reporter.pipeline.Store().Sweep(ctx, host.Sweep{Source: table, Position: at, SourceTime: taken, OnlyCount: onlyCount})
 	}
 	for complaint := ""; ; {
 		select {
@@ -98,7 +98,7 @@ func (b *bookkeeper) heal(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil && err.Error() != complaint {
 			complaint = err.Error()
-			log.Warnf("Mend the domain from the connector's snapshots, to be tried again: %v", err)
+			log.Warnf("Not mended yet: %v", err)
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/doubt"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )
@@ -35,12 +36,32 @@ func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 	execute(read(t, "testdata/infobase.sql"))
 	execute("CALL measure(1, 2000)")
 
+	script := read(t, harness.Root("deploy", "debezium", "payments-postgres.sql"))
+	_, err := source.Exec(t.Context(), script)
+	require.ErrorContains(t, err, "max_slot_wal_keep_size has no limit")
+	execute("ALTER SYSTEM SET max_slot_wal_keep_size = '64MB'")
+	execute("SELECT pg_reload_conf()")
+	harness.Eventually(t, func() error {
+		_, err := source.Exec(t.Context(), script)
+		return err
+	})
+	execute("DELETE FROM _inforg4821 WHERE _fld4824 = 1999") // 1C is not held up by a connector that has yet to start
+	holds := func(query string) func() error {
+		return func() error {
+			var yes bool
+			if err := source.QueryRow(t.Context(), query).Scan(&yes); err != nil || yes {
+				return err
+			}
+			return errors.New("not yet: " + query)
+		}
+	}
+
 	debezium := startConnect(t, broker, source.Config())
 	dsn := chtest.DSN(t)
 	db := chtest.Connect(t, dsn)
 	env := harness.Env{Vars: map[string]string{"CLICKHOUSE_DSN": dsn, "PAYMENTS_KAFKA_BROKERS": guarded, "KAFKA_PASSWORD": "right"}}
 	pipeline := harness.WriteFile(t, t.TempDir(), "payments.yaml", strings.NewReplacer(
-		"# base64_text", "base64_text",
+		"# base64_text", "keep_history: false\n        base64_text",
 		"  kafka:\n", "  kafka:\n    sasl: [{mechanism: SCRAM-SHA-512, username: apdex, password: '${KAFKA_PASSWORD}'}]\n",
 	).Replace(read(t, harness.Root("pipelines", "payments.yaml"))))
 	stream := env.Start(t, "-c", pipeline)
@@ -51,6 +72,9 @@ func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 			case <-stream.Exited():
 				t.Fatal("apdex-stream has ended")
 			default:
+			}
+			if doubts, err := doubt.List(t.Context(), db); err != nil || len(doubts) > 0 {
+				return fmt.Errorf("in doubt: %v %w", doubts, err)
 			}
 			return difference(t, source, db)
 		})
@@ -83,6 +107,53 @@ func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 	debezium.start(t)
 	converge("the kill")
 
+	// While 1C's tables are idle, the heartbeat alone moves the slot past what others write.
+	execute("CREATE TABLE other AS SELECT generate_series(1, 1000) AS n")
+	var written string
+	require.NoError(t, source.QueryRow(t.Context(), "SELECT pg_current_wal_lsn()::text").Scan(&written))
+	debezium.await(holds("SELECT confirmed_flush_lsn >= '" + written + "' FROM pg_replication_slots"))
+
+	// A stopped connector loses its slot, and the disk stays free. Its next snapshot mends what it missed.
+	debezium.call(t, http.MethodPut, "/stop")
+	debezium.await(holds("SELECT NOT active FROM pg_replication_slots"))
+	execute(`DELETE FROM _inforg4821 WHERE _fld4824 > 6000; UPDATE _inforg4821 SET _fld4831 = 'Сидоров' WHERE _fld4824 % 10 = 2`)
+	for range 8 {
+		execute("INSERT INTO other VALUES (1); SELECT pg_switch_wal()")
+	}
+	execute("CHECKPOINT")
+	debezium.await(holds("SELECT wal_status = 'lost' FROM pg_replication_slots"))
+	execute("SELECT pg_drop_replication_slot('apdex_payments')")
+	debezium.call(t, http.MethodDelete, "/offsets")
+	debezium.call(t, http.MethodPut, "/resume")
+	stream.WaitLog("resync --last-snapshot")
+	env.Output(t, "resync", "--last-snapshot", pipeline)
+	converge("a lost slot")
+
+	// 1C restructures a table by filling a new one, and may delete from that before the script has run again.
+	execute(`CREATE TABLE _inforg4821ng (LIKE _inforg4821 INCLUDING INDEXES); INSERT INTO _inforg4821ng SELECT * FROM _inforg4821;
+		DROP TABLE _inforg4821 CASCADE; ALTER TABLE _inforg4821ng RENAME TO _inforg4821; DELETE FROM _inforg4821 WHERE _fld4824 > 5000`)
+	execute(script)
+	env.Output(t, "resync", pipeline)
+	debezium.call(t, http.MethodPut, "/stop")
+	debezium.call(t, http.MethodDelete, "/offsets")
+	debezium.call(t, http.MethodPut, "/resume")
+	converge("a restructuring")
+	execute("DELETE FROM _inforg4821 WHERE _fld4824 > 4500")
+	converge("deletes from the new table")
+
+	// A signalled snapshot is no restore, and one of some rows removes no others.
+	signal(t, broker, `{"type":"execute-snapshot","data":{"type":"blocking","data-collections":["public._inforg4821"],
+		"additional-conditions":[{"data-collection":"public._inforg4821","filter":"SELECT * FROM _inforg4821 WHERE _fld4824 < 700"}]}}`)
+	stream.Eventually(func() error {
+		if strings.Count(stream.Log(), "resync --last-snapshot") < 2 {
+			return errors.New("the snapshot has not been judged")
+		}
+		return nil
+	})
+	require.NoError(t, difference(t, source, db))
+	signal(t, broker, `{"type":"execute-snapshot","data":{"type":"blocking","data-collections":["public._inforg4821"]}}`)
+	converge("signalled snapshots")
+
 	var letters uint64
 	require.NoError(t, db.QueryRow(t.Context(), "SELECT count() FROM dead_letters").Scan(&letters))
 	assert.Zero(t, letters)
@@ -101,6 +172,37 @@ func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 		assert.NotZero(t, result.Code)
 		assert.Contains(t, result.Stderr, "check username and password")
 		assert.NotContains(t, result.Stderr, "mistyped")
+	})
+	t.Run("retire prints the statements that drop the slot", func(t *testing.T) {
+		debezium.end(os.Kill)
+		harness.Eventually(t, holds("SELECT NOT active FROM pg_replication_slots"))
+		_, statements, _ := strings.Cut(env.Output(t, "retire", "payments"), `the database "postgres":`)
+		execute(statements)
+		require.NoError(t, holds("SELECT NOT EXISTS (SELECT FROM pg_replication_slots) AND NOT EXISTS (SELECT FROM pg_publication)")())
+	})
+}
+
+func signal(t *testing.T, broker, value string) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.AllowAutoTopicCreation())
+	require.NoError(t, err)
+	defer client.Close()
+	require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "signals", Key: []byte("payments"), Value: []byte(value)}).FirstErr())
+}
+
+// call repeats a request until Connect takes it.
+func (c *connect) call(t *testing.T, method, path string) {
+	c.await(func() error {
+		request, err := http.NewRequestWithContext(t.Context(), method, c.url+path, nil)
+		require.NoError(t, err)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = response.Body.Close() }()
+		if body, _ := io.ReadAll(response.Body); response.StatusCode >= http.StatusBadRequest {
+			return fmt.Errorf("%s %s: %s", method, path, body)
+		}
+		return nil
 	})
 }
 

@@ -173,6 +173,9 @@ func startConnect(t *testing.T, broker string, source *pgx.ConnConfig) *connect 
 	t.Helper()
 	connector := shippedConnector(t, "payments-postgres.json")
 	connector.Config["database.port"] = fmt.Sprint(source.Port)
+	connector.Config["heartbeat.interval.ms"] = "500"
+	connector.Config["signal.enabled.channels"], connector.Config["signal.kafka.topic"] = "kafka", "signals"
+	connector.Config["signal.kafka.bootstrap.servers"] = broker
 	text, err := json.Marshal(connector)
 	require.NoError(t, err)
 
@@ -185,7 +188,7 @@ func startConnect(t *testing.T, broker string, source *pgx.ConnConfig) *connect 
 			harness.WriteFile(t, t.TempDir(), "connector.json", string(text)),
 		},
 		env: append(os.Environ(), "PAYMENTS_DB_HOST="+source.Host, "PAYMENTS_DB_NAME="+source.Database,
-			"PAYMENTS_DB_USER="+source.User, "PAYMENTS_DB_PASSWORD=unused"),
+			"PAYMENTS_DB_USER=apdex_payments", "PAYMENTS_DB_PASSWORD=unused"),
 	}
 	c.start(t)
 	return c

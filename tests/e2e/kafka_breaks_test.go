@@ -130,14 +130,15 @@ func TestOnlyAWholeSnapshotAfterALossRemovesRows(t *testing.T) {
 		require.NoError(s.t, s.cluster.DeleteRecords("goods", 0, 15))
 		s.env.Vars["ON_GAP"] = "skip"
 		process := s.start()
-		s.await(process, "gap", 1, span(0, 20))
+		process.Eventually(s.caughtUp)
+		require.Contains(s.t, s.doubts(), "gap")
 
 		aborted := s.snapshotOf(1, span(1, 20)...)
 		s.produce(aborted[:6]...)
 		s.change("c", 1, 20, 21)
-		s.await(process, "gap", 1, span(0, 22))
+		s.await(process, "gap snapshot", 1, span(0, 22))
 		time.Sleep(500 * time.Millisecond) // The healer looks every 100 ms.
-		s.await(process, "gap", 1, span(0, 22))
+		s.await(process, "gap snapshot", 1, span(0, 22))
 
 		s.produce(s.snapshotOf(3, span(1, 22)...)...)
 		s.await(process, "", 3, span(1, 22))
@@ -190,4 +191,23 @@ func TestRecordsThatTheStoreLacksAreReadWhateverTheGroupHasCommitted(t *testing.
 	require.NoError(t, err)
 	require.NoError(t, admin.CommitAllOffsets(t.Context(), "goods", ends.Offsets()))
 	s.run("", 1, span(0, 30))
+}
+
+func TestASnapshotThatNobodyAskedForRemovesNothingUntilItIsConfirmed(t *testing.T) {
+	onBothDatabases(t, func(s *topicSite) {
+		s.produce(s.snapshotOf(1, span(0, 10)...)...)
+		s.change("u", 1, span(0, 10)...)
+		process := s.start()
+		s.await(process, "", 1, span(0, 10))
+		s.produce(s.snapshotOf(2, span(0, 10)...)...)
+		s.await(process, "", 2, span(0, 10))
+
+		s.produce(s.snapshotOf(2, span(4, 10)...)...)
+		process.WaitLog("lacks 4 stored rows")
+		s.await(process, "snapshot", 2, span(0, 10))
+		s.env.Output(s.t, "resync", "--last-snapshot", "goods.yaml")
+		s.await(process, "", 2, span(4, 10))
+		require.Zero(s.t, process.Term().Code)
+		s.survivesReplays(2, span(4, 10))
+	})
 }
