@@ -82,6 +82,15 @@ func asJSON(columns []string, function string) string {
 // above a snapshot's position. It logs the deletes at that position, so a later change outranks
 // them and a redelivered earlier one does not. It is safe to repeat, and beside the stream.
 func (t *Table) Sweep(ctx context.Context, domain, condition string, snapshot change.Position) (removed uint64, err error) {
+	return t.eachUnseen(ctx, domain, condition, snapshot, func(page *Batch) error { return t.Write(ctx, domain, page) })
+}
+
+// Unseen counts the rows that Sweep would cancel.
+func (t *Table) Unseen(ctx context.Context, domain, condition string, snapshot change.Position) (uint64, error) {
+	return t.eachUnseen(ctx, domain, condition, snapshot, func(*Batch) error { return nil })
+}
+
+func (t *Table) eachUnseen(ctx context.Context, domain, condition string, snapshot change.Position, visit func(*Batch) error) (rows uint64, err error) {
 	if !snapshot.Snapshot {
 		return 0, errors.New("a sweep needs the position of a snapshot")
 	}
@@ -92,8 +101,8 @@ func (t *Table) Sweep(ctx context.Context, domain, condition string, snapshot ch
 	// An imported row that the source has never given is history, and has not vanished.
 	having += " AND max(_version) != " + clickhouse.Literal(string(change.Lowest))
 	err = t.eachKey(ctx, keyQuery{source: source, having: having, version: version}, func(page *Batch) error {
-		removed += uint64(page.Len())
-		return t.Write(ctx, domain, page)
+		rows += uint64(page.Len())
+		return visit(page)
 	})
-	return removed, err
+	return rows, err
 }

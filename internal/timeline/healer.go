@@ -162,7 +162,7 @@ func (s *survey) without(table string) *snapshot {
 		allowed = allowed || l.AllowEmpty
 	}
 	for key, other := range s.snapshots {
-		if allowed && key.late && s.finished[key.position] && s.whole(key.table) == other && s.snapshots[snapshotKey{table, key.position, false}] == nil {
+		if allowed && key.late && s.endsAll(other) && s.whole(key.table) == other && s.snapshots[snapshotKey{table, key.position, false}] == nil {
 			return other
 		}
 	}

@@ -90,8 +90,9 @@ type survey struct {
 	snapshots map[snapshotKey]*snapshot
 	// open are the snapshots whose row came last in a partition.
 	open map[kafka.Partition][]*snapshot
-	// marked has the positions at which a row had the mark First, and finished those with LastOfAll.
-	marked, finished map[change.Position]bool
+	// marked has the positions at which a row had the mark First, and finished when one last had LastOfAll.
+	marked   map[change.Position]bool
+	finished map[change.Position]time.Time
 	// grown is set by each snapshot row.
 	grown bool
 }
@@ -100,7 +101,7 @@ func newSurvey(scope Scope, losses map[string]loss, now extent) *survey {
 	s := &survey{
 		scope: scope, losses: losses, from: now, next: map[kafka.Partition]int64{}, noticed: map[kafka.Partition]int64{},
 		witnesses: map[cut]*witness{}, tables: map[string]map[string]bool{}, snapshots: map[snapshotKey]*snapshot{},
-		open: map[kafka.Partition][]*snapshot{}, marked: map[change.Position]bool{}, finished: map[change.Position]bool{},
+		open: map[kafka.Partition][]*snapshot{}, marked: map[change.Position]bool{}, finished: map[change.Position]time.Time{},
 	}
 	for p, o := range now {
 		if s.tables[p.Topic] = map[string]bool{}; o.Start > 0 {
@@ -137,7 +138,9 @@ func (s *survey) visit(r *kgo.Record, e *debezium.Event) {
 		return
 	}
 	s.marked[e.Position] = s.marked[e.Position] || e.Mark == debezium.First
-	s.finished[e.Position] = s.finished[e.Position] || e.Mark == debezium.LastOfAll
+	if e.Mark == debezium.LastOfAll && r.Timestamp.After(s.finished[e.Position]) {
+		s.finished[e.Position] = r.Timestamp
+	}
 	s.grown = true
 	for _, late := range []bool{false, true} {
 		if late && r.Offset < s.noticed[p] {
@@ -240,8 +243,11 @@ func (s *survey) complete(c *snapshot) bool {
 			return false
 		}
 	}
-	return c.ended || s.finished[c.position] || c.followed && !s.marked[c.position]
+	return c.ended || s.endsAll(c) || c.followed && !s.marked[c.position]
 }
+
+// endsAll reports whether the snapshot of all tables, of which c is a part, has ended.
+func (s *survey) endsAll(c *snapshot) bool { return !s.finished[c.position].Before(c.began) }
 
 // kept reports whether retention has spared all of a snapshot that began after the losses were noticed.
 func (s *survey) kept(c *snapshot) bool {

@@ -77,11 +77,15 @@ func (w *watch) check(s *seen, e *debezium.Event) *debezium.Rewind {
 	if e.Position.Epoch < w.era {
 		return nil
 	}
-	own := s.Waters.of(e.Place)
+	own, overall := s.Waters.of(e.Place), w.overall.of(e.Place)
+	// The task that has made a slot gives all its snapshots that slot's first LSN.
+	if e.PostgreSQL && e.Position.Snapshot && (e.Reached == own.Snapshot.Reached || e.Reached == overall.Snapshot.Reached) {
+		return nil
+	}
 	if rewind := own.Check(e, true); rewind != nil {
 		return rewind
 	}
-	if rewind := w.overall.of(e.Place).Check(e, false); rewind != nil {
+	if rewind := overall.Check(e, false); rewind != nil {
 		return rewind
 	}
 	own.Observe(e)

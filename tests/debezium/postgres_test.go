@@ -93,6 +93,11 @@ func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 	converge("inserts, deletes and updates")
 	debezium.await(debezium.savedAChange)
 
+	// This task has made the slot, so its snapshots all have one LSN, which is below the changes'.
+	env.Output(t, "resync", pipeline)
+	signal(t, broker, `{"type":"execute-snapshot","data":{"type":"blocking","data-collections":["public._inforg4821","public._reference58"]}}`)
+	converge("a resync")
+
 	// The kill comes as soon as this begins to arrive, so that Debezium sends part of it twice.
 	execute(`CALL measure(3001, 23000); DELETE FROM _inforg4821 WHERE _fld4824 BETWEEN 3001 AND 4000`)
 	debezium.await(func() error {

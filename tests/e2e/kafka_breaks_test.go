@@ -211,3 +211,22 @@ func TestASnapshotThatNobodyAskedForRemovesNothingUntilItIsConfirmed(t *testing.
 		s.survivesReplays(2, span(4, 10))
 	})
 }
+
+func TestASnapshotWithItsSlotsFirstLSNIsNoRestoreAndHealsOnlyOnceItEnds(t *testing.T) {
+	s := newTopicSite(t, true)
+	slot := s.lsn
+	s.produce(s.snapshotOf(1, span(0, 10)...)...)
+	s.change("u", 1, span(0, 10)...)
+	process := s.start()
+	s.await(process, "", 1, span(0, 10))
+
+	s.env.Output(t, "resync", "goods.yaml")
+	s.lsn = slot
+	again := s.snapshotOf(2, span(2, 10)...)
+	s.produce(again[:3]...)
+	process.Eventually(s.caughtUp)
+	time.Sleep(500 * time.Millisecond) // The healer looks every 100 ms.
+	s.await(process, "resync", 1, span(0, 10))
+	s.produce(again[3:]...)
+	s.await(process, "", 2, span(2, 10))
+}
