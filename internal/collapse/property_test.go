@@ -96,7 +96,7 @@ func TestAnyDeliveryOfAnyHistoryLeavesExactlyItsLiveRows(t *testing.T) {
 			f.holds(alive...)
 
 			for range 8 { // Any part of the past comes again, each time to a log that has expired.
-				f.exec("TRUNCATE TABLE t_changes")
+				f.expireLog()
 				f.shortcut.record(false)
 				sign := random.IntN(3) - 1
 				f.write(slices.DeleteFunc(slices.Clone(changes), func(row Row) bool { return row.Sign == sign || random.IntN(4) > 0 })...)

@@ -177,7 +177,7 @@ func (t *Table) interpret() error {
 
 // reserved are the names that the log and the statements add to a table's own.
 var reserved = []string{
-	"_version", "_source_time", "_arrived_at", "_delta", "_net", "_nth", "_copy", "_stored", "_fresh", "_logged", "_kept",
+	"_version", "_source_time", "_arrived_at", "_delta", "_net", "_nth", "_copy", "_stored", "_fresh", "_logged", "_kept", "_rank",
 }
 
 // Columns returns the names of the columns that a row sets, without the sign.

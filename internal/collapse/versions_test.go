@@ -11,7 +11,10 @@ import (
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 
-func (f fixture) expireLog() { f.exec("TRUNCATE TABLE t_changes") }
+func (f fixture) expireLog() {
+	f.exec("TRUNCATE TABLE t_changes")
+	f.exec("OPTIMIZE TABLE t_versions FINAL")
+}
 
 func fromSnapshot(commit int, row Row) Row {
 	at := position(commit)
