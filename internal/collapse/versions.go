@@ -10,6 +10,7 @@ package collapse
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,11 +47,21 @@ func (t *Table) prepareVersions(ctx context.Context) error {
 	return t.db.Exec(ctx, "ALTER TABLE "+clickhouse.Quote(t.VersionsName)+" MODIFY COMMENT "+clickhouse.Literal(versionsComment))
 }
 
+// columnIndex finds an index on one column in a table's definition. system.data_skipping_indices would need a right of its own.
+var columnIndex = regexp.MustCompile(`INDEX (\w+) (\w+) TYPE \w+(?:\([^)]*\))? GRANULARITY \d+`)
+
 func (t *Table) createVersions(ctx context.Context) error {
+	var definition string
+	err := t.db.QueryRow(ctx, "SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND name = ?", t.Name).Scan(&definition)
+	if err != nil {
+		return err
+	}
 	// The table's own indexes on columns of the key spare a snapshot the same reads here.
 	var indexes []string
-	if err := t.db.QueryRow(ctx, render("key_indexes", vars{"name": clickhouse.Literal(t.Name)})).Scan(&indexes); err != nil {
-		return err
+	for _, index := range columnIndex.FindAllStringSubmatch(definition, -1) {
+		if slices.Contains(t.KeyColumns(), index[2]) {
+			indexes = append(indexes, index[0])
+		}
 	}
 	return t.create(ctx, "create_versions", keyColumn, indexes...)
 }
