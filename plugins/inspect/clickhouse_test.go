@@ -33,8 +33,8 @@ func asUser(grants ...string) func(*site) {
 func TestFindingsInClickHouse(t *testing.T) {
 	ownTable := edit("migrations: apdex", "table: own")
 	misspelt := then(migrate(schema.Apdex), inStore(
-		"INSERT INTO profiles (domain, name, sign) VALUES ('orders', 'Основной', 1)",
-		"INSERT INTO operations (domain, name, sign) VALUES ('orders', 'Заказ', 1)",
+		"INSERT INTO profiles_history (domain, name) VALUES ('orders', 'Основной')",
+		"INSERT INTO operations_history (domain, name) VALUES ('orders', 'Заказ')",
 		"INSERT INTO domain_settings (domain, profile, override_operation) VALUES ('orders', 'Склад', ['Зоказ', 'Заказ'])"))
 	provokeAll(t, onFile, []provocation{
 		{problem, "connection", "check the user and password", then(asUser("SELECT ON apdex.*"), func(s *site) {
