@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -53,7 +53,7 @@ func lint(c *cli.Context) error {
 
 	var files []*pipelinefile.File
 	for _, location := range locations {
-		if location.Is(cmp.Or(shared, settings.DefaultPath)) {
+		if location.Is(shared) || shared == "" && slices.ContainsFunc(settings.Find("."), location.Is) {
 			continue
 		}
 		file, err := l.lintFile(location.Path)

@@ -99,6 +99,9 @@ func acceptLoss(c *cli.Context, db *clickhouse.DB) error {
 		return err
 	}
 	doubts = slices.DeleteFunc(doubts, func(d doubt.Doubt) bool { return !d.Lasting && d.Kind != doubt.Damage })
+	if len(doubts) == 0 {
+		return errors.New("no domain is in doubt over damaged parts, so there is nothing to accept")
+	}
 	var domains []string
 	for _, d := range doubts {
 		domains = append(domains, d.Domain)

@@ -41,6 +41,9 @@ var whole = clickhouse.Settings{
 
 // Write saves db to a file, which appears only once it is whole. It replaces no file but a backup.
 func Write(ctx context.Context, db *clickhouse.DB, path string, progress Progress) (s Summary, err error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return s, fmt.Errorf("%s is a folder: name a file, such as %s", path, filepath.Join(path, "apdex.backup"))
+	}
 	_, err = read(ctx, path, func(int64, int64) {}, func(Object, []byte) error { return errEnough })
 	if err != nil && !errors.Is(err, errEnough) && !errors.Is(err, fs.ErrNotExist) {
 		return s, fmt.Errorf("%w, so it is not replaced: name another file", err)
@@ -51,7 +54,7 @@ func Write(ctx context.Context, db *clickhouse.DB, path string, progress Progres
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
 	if err != nil {
-		return s, err
+		return s, fmt.Errorf("cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
 	s, err = writeAll(ctx, db, m, file, progress)

@@ -20,11 +20,8 @@ const Secrets = "secrets.env"
 // ours holds the values that files have set, which a later reading may replace.
 var ours sync.Map
 
-// Apply sets the variables in the given files or glob patterns, over those already set.
-func Apply(patterns ...string) error { return ApplyOver("", patterns...) }
-
-// ApplyOver is Apply with one more file, which need not exist. That file gives only the variables that
-// neither the other files nor the environment give.
+// ApplyOver sets the variables in the given files or glob patterns, over those already set. The base file
+// need not exist, and gives only the variables that neither the other files nor the environment give.
 func ApplyOver(base string, patterns ...string) error {
 	variables := map[string]string{}
 	if err := read(base, variables); err != nil && !errors.Is(err, fs.ErrNotExist) {

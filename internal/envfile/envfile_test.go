@@ -18,7 +18,7 @@ func TestAValueIsTheRestOfItsLine(t *testing.T) {
 	path := harness.WriteFile(t, t.TempDir(), "secrets.env",
 		"\uFEFFENV_A=server=h\\SQL;password=a#b $c'd\r\n\r\n# note\r\nexport ENV_B = ' spaced '\r\nENV_C=\"half\r\nENV_D=")
 
-	require.NoError(t, envfile.Apply(path))
+	require.NoError(t, envfile.ApplyOver("", path))
 	for name, value := range want {
 		require.Equal(t, value, os.Getenv(name))
 	}
@@ -26,7 +26,7 @@ func TestAValueIsTheRestOfItsLine(t *testing.T) {
 
 func TestABadLineIsLocatedButNotQuoted(t *testing.T) {
 	path := harness.WriteFile(t, t.TempDir(), "secrets.env", "# note\nrest of a password\n")
-	require.EqualError(t, envfile.Apply(path), path+":2: expected NAME=value")
+	require.EqualError(t, envfile.ApplyOver("", path), path+":2: expected NAME=value")
 }
 
 func TestACommentIsCutOnlyWhereItCannotBeAPartOfASecret(t *testing.T) {
@@ -41,11 +41,11 @@ func TestACommentIsCutOnlyWhereItCannotBeAPartOfASecret(t *testing.T) {
 		`"a # b" # it's "quoted"`:                  "a # b",
 		"#1pa$s #2":                                "#1pa$s #2",
 	} {
-		require.NoError(t, envfile.Apply(harness.WriteFile(t, t.TempDir(), "a.env", "ENV_A="+line)), line)
+		require.NoError(t, envfile.ApplyOver("", harness.WriteFile(t, t.TempDir(), "a.env", "ENV_A="+line)), line)
 		require.Equal(t, want, os.Getenv("ENV_A"))
 	}
 	for _, line := range []string{"secret # old", "Server=h;Password=secret # old", " # none"} {
-		err := envfile.Apply(harness.WriteFile(t, t.TempDir(), "a.env", "ENV_A="+line))
+		err := envfile.ApplyOver("", harness.WriteFile(t, t.TempDir(), "a.env", "ENV_A="+line))
 		require.ErrorContains(t, err, "a.env:1: ENV_A: the # may be", line)
 	}
 }

@@ -91,9 +91,9 @@ func (h healing) fromLog(ctx context.Context, everLost []doubt.LostPart) (whole 
 	}
 	for _, name := range h.tables {
 		switch {
+		case name == "domain_settings", name == "checkpoints" && h.direct == nil:
 		case slices.Contains(schema.Objects(schema.Core), name), doubt.Settled(name) != name:
 			whole = false
-		case name == "domain_settings":
 		case isHistory(name) && slices.Contains(schema.Objects(schema.Apdex), name):
 			whole = whole && !lostLog(everLost, strings.TrimSuffix(name, "_history"))
 		default:
