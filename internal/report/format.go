@@ -84,12 +84,12 @@ func writeCSV(w io.Writer, t *Table) error {
 	}
 	for r, row := range t.rows {
 		for _, c := range row {
-			switch {
-			case c.kind == numeric:
+			switch c.kind {
+			case numeric:
 				c.text = strings.Replace(c.text, ".", ",", 1)
-			case c.kind == dated:
+			case dated:
 				c.text = c.short
-			case c.kind == textual:
+			case textual:
 				c.text = excelText(c.text)
 			}
 			records[r+1] = append(records[r+1], c.text)

@@ -38,7 +38,7 @@ var (
 	term = regexp.MustCompile(`^(\d+(?:[.,]\d+)?|\.\d+)\s*(\pL+)\.?\s*`)
 
 	errNoLength = errors.New("use a length of time such as 90s, 1h30m, 7d, 3mo or 1y")
-	errCapitalM = errors.New("M may be minutes or months: write min or mo")
+	errCapitalM = errors.New("a capital M may be minutes or months: write min or mo")
 	errTooLong  = errors.New("it is longer than 290 years")
 )
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/replica"
 	"github.com/apdex-stream/apdex-stream/internal/schema"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
@@ -128,6 +129,8 @@ func TestAReplacedReplicaJoinsTheOthersAndASplitPairIsRefused(t *testing.T) {
 	require.Greater(t, tables, uint64(15))
 	require.Equal(t, tables, shared, "Keeper has both servers under each table")
 	require.NotContains(t, s.expect(1, "doctor", "orders.yaml"), " lacks ")
+	db.Cluster = "main"
+	require.ErrorIs(t, replica.CheckCanDelete(t.Context(), db), replica.ErrBehind, "it cannot know what it has still to fetch")
 
 	require.NoError(t, db.Exec(t.Context(), "DROP DATABASE apdex SYNC"))
 	createReplicated(t, fresh)
