@@ -84,7 +84,7 @@ func acceptInTopics(c *cli.Context, feed timeline.Feed) (string, error) {
 	if errors.Is(err, timeline.ErrNoBreak) {
 		return "", fmt.Errorf("%w: there is nothing to accept. If the database was restored all the same, add --force", err)
 	}
-	return fmt.Sprintf("Accepted as epoch %d. Start the pipeline. Unless it has since the restore, %s", epoch, snapshotEffect), err
+	return fmt.Sprintf("Accepted as epoch %d. Start the pipeline and, if that is not done yet, %s", epoch, snapshotEffect), err
 }
 
 func resyncTopics(c *cli.Context, feed timeline.Feed) (string, error) {

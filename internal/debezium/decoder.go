@@ -83,10 +83,13 @@ func (d *Decoder) Decode(message []byte) (Event, error) {
 	return d.decode(message, true)
 }
 
+// mostTail is how far from its end a message's `source` is looked for.
+const mostTail = 640
+
 // Locate is Decode without the rows, which it may not even check. A truncate is an event with the Op t.
 func (d *Decoder) Locate(message []byte) (Event, error) {
 	// Debezium writes the rows first. Inside a string, this text would have its quotes escaped.
-	const opening, mostTail = `,"source":{`, 640
+	const opening = `,"source":{`
 	from := max(0, len(message)-mostTail)
 	if at := bytes.Index(message[from:], []byte(opening)); at >= 0 && message[0] == '{' && len(message) <= MaxMessageBytes {
 		d.tail = append(append(d.tail[:0], '{'), message[from+at+1:]...)

@@ -212,6 +212,36 @@ func TestARestoreShowsAndARedeliveryDoesNot(t *testing.T) {
 	}
 }
 
+func TestOnlyAMessageThatCarriesOnIsSkimmed(t *testing.T) {
+	postgres := `{"after":{},"source":{"ts_ms":1700000000123,"snapshot":"false","sequence":"[\"500\",\"510\"]","lsn":510},"op":"c"}`
+	read := edit(insert, `"op":"c"`, `"op":"r"`, `"db"`, `"snapshot":"true","db"`)
+	for _, c := range []struct {
+		first, old, new string
+		follows         bool
+	}{
+		{insert, "Чай", "a longer row", true},
+		{insert, `"op":"c"`, `"op":"d"`, true},
+		{insert, "f30:0004", "f31:0001", true},
+		{insert, "f30:0004", "f30:0003", false},
+		{insert, "1700000000123", "1700000000122", false},
+		{insert, "1700000000123", "1700000010123", false},
+		{insert, `"op":"c"`, `"op":"r"`, false},
+		{insert, `"op":"c"`, `"op":"t"`, false},
+		{insert, "shop", "shop_copy", false},
+		{insert, insert, "{}", false},
+		{postgres, "500", "511", true},
+		{postgres, "500", "499", false},
+		{postgres, "500", "99", false},
+		{read, "Чай", "another", true},
+		{read, `"true"`, `"last"`, false},
+		{read, "f30:0004", "f31:0001", false},
+	} {
+		var s Skimmer
+		s.Learn([]byte(c.first), new(decode(t, c.first)))
+		require.Equal(t, c.follows, s.Follows([]byte(edit(c.first, c.old, c.new))), c.new)
+	}
+}
+
 func TestARowsOwnSourceColumnIsNotTakenForTheEvents(t *testing.T) {
 	event, err := NewDecoder(Options{}).Locate([]byte(edit(insert, row, `{"id":7,"source":{"lsn":9},"op":"d"}`)))
 	require.NoError(t, err)
@@ -236,6 +266,11 @@ func FuzzDecodeGivesValidRowsOrAnError(f *testing.F) {
 	f.Fuzz(func(t *testing.T, message []byte) {
 		decoder := NewDecoder(Options{})
 		event, err := decoder.Decode(message)
+		if located, err := decoder.Locate(message); err == nil && located.Op != 0 {
+			var s Skimmer
+			s.Learn(message, &located)
+			s.Follows(message[1:])
+		}
 		again, errAgain := decoder.Decode(message)
 		require.Equal(t, event, again, "the schema cache changed the result")
 		require.Equal(t, err == nil, errAgain == nil)
@@ -246,13 +281,12 @@ func FuzzDecodeGivesValidRowsOrAnError(f *testing.F) {
 	})
 }
 
-func BenchmarkLocateAgainstDecode(b *testing.B) {
-	decoder, message := NewDecoder(Options{}), []byte(insert)
-	for name, read := range map[string]func([]byte) (Event, error){"locate": decoder.Locate, "decode": decoder.Decode} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				_, _ = read(message)
-			}
-		})
+func BenchmarkSkim(b *testing.B) {
+	var s Skimmer
+	message := []byte(insert)
+	event, err := NewDecoder(Options{}).Locate(message)
+	require.NoError(b, err)
+	for s.Learn(message, &event); b.Loop(); {
+		s.Follows(message)
 	}
 }

@@ -3,11 +3,8 @@ package timeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"sync"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/coredb"
@@ -20,8 +17,6 @@ const (
 	// primer is how many records are read again of a partition whose past is unknown, to find its high
 	// water. A tombstone or a transaction's marker may come last.
 	primer = 4
-	// avroRun is how many binary messages in a row show a converter, rather than a stray message.
-	avroRun = 10
 
 	// AcceptAdvice is the command that goes on after a break.
 	AcceptAdvice = "`apdex-stream accept-restore` with this pipeline's file, and have the connector take a new snapshot: " +
@@ -95,87 +90,6 @@ func (f *Follower) Begin(ctx context.Context, p kafka.Partition, topicID string,
 // Skip implements kafka.Follower.
 func (f *Follower) Skip(ctx context.Context, gap *kafka.GapError) error {
 	return f.feed.lose(ctx, f.history, loss{Kind: kindGap, Cause: gap.Cause(), Cut: &cut{gap.Partition, gap.Start}})
-}
-
-// Read stamps the records with their epochs, and stops at a restore or a stretch of Avro.
-func (f *Follower) Read(ctx context.Context, p kafka.Partition, records []*kgo.Record) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	s := f.watch.of(p)
-	defer f.watch.merge(s)
-	f.unsaved[p.String()] = s
-	losses := map[string]loss{}
-	note := func(r *kgo.Record, kind, cause string) {
-		if r.Offset >= s.Reported {
-			losses[kind] = loss{Kind: kind, Cause: cause, Cut: &cut{p, r.Offset + 1}}
-		}
-	}
-	run := f.avro[p]
-	for _, r := range records {
-		if r.Attrs.IsControl() {
-			continue
-		}
-		e, err := f.stamper.Locate(f.decoder, r, s.TopicID)
-		if errors.Is(err, debezium.ErrAvro) {
-			note(r, kindUnreadable, fmt.Sprintf("%s has messages that are not JSON, and their changes are lost", p))
-			if f.skips || r.Offset < s.Reported {
-				r.Value = nil
-			} else if run++; run >= avroRun {
-				return avroError(p)
-			}
-		}
-		if errors.Is(err, debezium.ErrTooLarge) {
-			note(r, kindTooLarge, fmt.Sprintf("%s has a message over the size limit, and its change is lost", p))
-		}
-		if err != nil || e.Op == 0 || !f.feed.Places.Have(e.Place) {
-			continue
-		}
-		run, s.Readable, s.PostgreSQL = 0, true, e.PostgreSQL
-		if f.watch.repeats(s, &e) && r.Offset >= s.Reported && f.feed.Table(e.Table) != "" && len(f.feed.Places) < 2 {
-			losses[kindSnapshot] = loss{
-				Kind: kindSnapshot, Cause: fmt.Sprintf("the connector has taken a new snapshot of %s, and may have missed deletes before it", e.Table),
-				Cut: &cut{p, r.Offset + 1}, Noticed: Line{}, From: e.Reached,
-			}
-		}
-		if rewind := f.watch.check(s, &e); rewind != nil {
-			return f.stop(ctx, rewind)
-		}
-		if f.floors.Supersede(&e) {
-			r.Value = nil
-			continue
-		}
-		if e.Op == 't' && f.feed.Table(e.Table) != "" {
-			note(r, kindTruncate, fmt.Sprintf("the source table %s was truncated, and its stored rows are still there", e.Table))
-		}
-		if e.OwnEpoch && (s.OwnEpoch == nil || e.Position.Epoch > *s.OwnEpoch) {
-			if s.OwnEpoch != nil {
-				note(r, kindRestore, "the database was restored, and the rows that this took away are still stored")
-			}
-			s.OwnEpoch = new(e.Position.Epoch)
-		}
-	}
-	if f.avro[p] = run; run > 0 && !s.Readable {
-		return avroError(p)
-	}
-	for _, l := range losses {
-		if err := f.feed.lose(ctx, f.history, l); err != nil {
-			return err
-		}
-	}
-	// A stray message is a dead letter until its batch is stored, so only what was skipped counts as passed.
-	for _, l := range losses {
-		if f.skips || l.Kind != kindUnreadable {
-			s.Reported = max(s.Reported, l.Cut.Offset)
-		}
-	}
-	return nil
-}
-
-func avroError(p kafka.Partition) error {
-	return &kafka.FatalError{
-		Err: fmt.Errorf("read %s: %w", p, debezium.ErrAvro),
-		Fix: "then run once with on_gap: skip to pass these messages, and have the connector take a new snapshot",
-	}
 }
 
 func (s Scope) rewinds() coredb.Notes[*debezium.Rewind] {

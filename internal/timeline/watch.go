@@ -92,6 +92,12 @@ func (w *watch) check(s *seen, e *debezium.Event) *debezium.Rewind {
 	return nil
 }
 
+// atTop reports whether no event that carries on from this one can be below its partition's high water.
+func (w *watch) atTop(s *seen, e *debezium.Event) bool {
+	own := s.Waters.of(e.Place)
+	return e.OwnEpoch || e.Reached.Compare(own.Snapshot.Reached) >= 0 && (e.Position.Snapshot || e.Progress.Compare(own.Change.Progress) >= 0)
+}
+
 // repeats reports whether an event begins a snapshot that comes after other events of its database.
 func (w *watch) repeats(s *seen, e *debezium.Event) bool {
 	if e.Mark != debezium.First || e.OwnEpoch || e.Position.Epoch < w.era {

@@ -96,7 +96,8 @@ func (b *bookkeeper) heal(ctx context.Context) {
 		if now := b.reading.Load(); now != nil && epoch > now.epoch {
 			now.consumer.Restart(errors.New("the domain has a new epoch"))
 		}
-		if err != nil && ctx.Err() == nil && err.Error() != complaint {
+		// The output and the health report say when ClickHouse is away.
+		if err != nil && ctx.Err() == nil && !clickhouse.Transient(err) && err.Error() != complaint {
 			complaint = err.Error()
 			log.Warnf("Not mended yet: %v", err)
 		}
