@@ -41,7 +41,7 @@ tasks:
   fuzz:
     desc: 'Run every fuzz test on COUNT inputs grown from its seeds: task fuzz COUNT=1000000'
     vars:
-      # Lines such as internal/brace/brace_test.go:func FuzzParse
+      # Lines such as internal/onec/brace/brace_test.go:func FuzzParse
       TARGETS:
         sh: git grep --untracked -oE '^func Fuzz[A-Za-z0-9_]*' -- '*_test.go'
     cmds:

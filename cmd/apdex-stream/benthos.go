@@ -15,7 +15,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/envfile"
+	"github.com/apdex-stream/apdex-stream/internal/app/config/envfile"
 )
 
 // benthosCommand hands a subcommand, with its flags, to Benthos's own command line.

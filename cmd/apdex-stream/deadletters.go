@@ -13,12 +13,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/deadletter"
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/internal/verify"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
-	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/app/verify"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 )
 
 func deadLettersCommand() *cli.Command {
@@ -170,7 +170,7 @@ func writeLetterJSON(w io.Writer, separator string, l deadletter.Letter, raw boo
 }
 
 func replayDeadLetters(c *cli.Context) error {
-	return withPipeline(c, func(p *upkeep.Pipeline, _ *settings.Settings) error {
+	return withPipeline(c, func(p *maintain.Pipeline, _ *config.Settings) error {
 		result, err := p.Replay(c.Context, c.StringSlice("id"))
 		_, printErr := fmt.Fprintf(c.App.Writer, "%s: %d replayed, %d failed again, %d too old\n", p.File.Name, result.Done, result.Failed, result.TooOld)
 		problems := []error{err, printErr}

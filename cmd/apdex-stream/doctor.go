@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/doctor"
-	"github.com/apdex-stream/apdex-stream/plugins/inspect"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/app/doctor"
+	"github.com/apdex-stream/apdex-stream/internal/app/inspect"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 )
 
 func doctorCommand() *cli.Command {

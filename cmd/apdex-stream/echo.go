@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"gopkg.in/yaml.v3"
 
-	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
+	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
 )
 
 func echoCommand() *cli.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/engine"
+	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 )
 
 func engineCommand() *cli.Command {
@@ -35,9 +35,9 @@ func fetchEngine(c *cli.Context) error {
 	}
 	var path string
 	if c.IsSet("from") {
-		path, err = engine.Install(c.Context, c.String("from"), c.String("integrity"), c.App.ErrWriter)
+		path, err = embedded.Install(c.Context, c.String("from"), c.String("integrity"), c.App.ErrWriter)
 	} else {
-		path, err = engine.Fetch(c.Context, c.App.ErrWriter)
+		path, err = embedded.Fetch(c.Context, c.App.ErrWriter)
 	}
 	if err != nil {
 		return err

@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
 )
 
 func expireCommand() *cli.Command {
@@ -18,7 +18,7 @@ func expireCommand() *cli.Command {
 		Description: "A keep_history.retention that is shorter than before does nothing until this command has run with --yes.",
 		Flags:       settingsFlags(&cli.BoolFlag{Name: "yes", Usage: "remove the measurements, for good"}),
 		Action: func(c *cli.Context) error {
-			return withPipeline(c, func(p *upkeep.Pipeline, _ *settings.Settings) error {
+			return withPipeline(c, func(p *maintain.Pipeline, _ *config.Settings) error {
 				e, err := p.Expire(c.Context, c.Bool("yes"))
 				if err != nil {
 					return err

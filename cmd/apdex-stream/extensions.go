@@ -8,8 +8,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/runstate"
+	"github.com/apdex-stream/apdex-stream/internal/app/status"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // serving is what a running process, in either mode, offers to the parts that are not pipelines.
@@ -20,7 +20,7 @@ type serving struct {
 	ClickHouse clickhouse.Config
 	Log        *slog.Logger
 	// Pipelines returns the present state of this process's pipelines.
-	Pipelines func() []runstate.Pipeline
+	Pipelines func() []status.Live
 	// Closing is waited for before the process exits, so that an embedded server has stopped by then.
 	Closing *sync.WaitGroup
 }

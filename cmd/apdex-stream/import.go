@@ -7,12 +7,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/classic"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain/classic"
+	"github.com/apdex-stream/apdex-stream/internal/app/verify"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/internal/verify"
-	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 func importCommand() *cli.Command {
@@ -30,12 +30,12 @@ func importCommand() *cli.Command {
 			&cli.BoolFlag{Name: "dry-run", Usage: "count, show a few rows, and store none"},
 		),
 		Action: func(c *cli.Context) error {
-			return withPipeline(c, func(p *upkeep.Pipeline, _ *settings.Settings) error { return runImport(c, p) })
+			return withPipeline(c, func(p *maintain.Pipeline, _ *config.Settings) error { return runImport(c, p) })
 		},
 	}
 }
 
-func runImport(c *cli.Context, p *upkeep.Pipeline) (err error) {
+func runImport(c *cli.Context, p *maintain.Pipeline) (err error) {
 	from := classic.Options{Table: c.String("table"), Where: c.String("where"), Map: map[string]string{}}
 	if from.Table == "" {
 		return errors.New("name the classic table with --table DATABASE.TABLE")

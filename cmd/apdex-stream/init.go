@@ -14,16 +14,16 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/dba"
-	"github.com/apdex-stream/apdex-stream/internal/discover"
-	"github.com/apdex-stream/apdex-stream/internal/envfile"
-	"github.com/apdex-stream/apdex-stream/internal/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/config/envfile"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/app/scaffold"
+	"github.com/apdex-stream/apdex-stream/internal/app/scaffold/editorschema"
+	"github.com/apdex-stream/apdex-stream/internal/onec/discover"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
-	"github.com/apdex-stream/apdex-stream/internal/scaffold"
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/plugins/editorschema"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc/dba"
+	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 func initCommand() *cli.Command {
@@ -213,7 +213,7 @@ func describeMirror(ctx context.Context, db *mssql.DB, project *scaffold.Project
 }
 
 func createMirror(c *cli.Context, project scaffold.Project) error {
-	s, err := settings.Load(filepath.Join(project.Dir, settings.DefaultPath))
+	s, err := config.Load(filepath.Join(project.Dir, config.DefaultPath))
 	if err != nil {
 		return err
 	}

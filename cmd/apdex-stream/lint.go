@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 )
 
 func lintCommand() *cli.Command {
@@ -53,7 +53,7 @@ func lint(c *cli.Context) error {
 
 	var files []*pipelinefile.File
 	for _, location := range locations {
-		if location.Is(shared) || shared == "" && slices.ContainsFunc(settings.Find("."), location.Is) {
+		if location.Is(shared) || shared == "" && slices.ContainsFunc(config.Find("."), location.Is) {
 			continue
 		}
 		file, err := l.lintFile(location.Path)
@@ -81,7 +81,7 @@ func (l *loader) lintFile(path string) (*pipelinefile.File, error) {
 	if err != nil {
 		return file, err
 	}
-	defaults := settings.Defaults()
+	defaults := config.Defaults()
 	if err := defaults.Apply(file.Settings); err != nil {
 		return file, err
 	}

@@ -10,10 +10,10 @@ import (
 	"github.com/urfave/cli/v2"
 	"gopkg.in/yaml.v3"
 
-	"github.com/apdex-stream/apdex-stream/internal/envfile"
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/internal/yamlfile"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/config/envfile"
+	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 )
 
 // loader reads pipeline files and config.yaml as Benthos's flags ask.
@@ -60,8 +60,8 @@ func (l *loader) inputs() []string {
 }
 
 // settings reads config.yaml, then a pipeline file's overrides if there are any, then the flags.
-func (l *loader) settings(path string, overrides *yamlfile.Document) (*settings.Settings, error) {
-	s, err := settings.Load(path)
+func (l *loader) settings(path string, overrides *yamlfile.Document) (*config.Settings, error) {
+	s, err := config.Load(path)
 	if l.allowUnset {
 		err = yamlfile.WithoutUnset(err)
 	}
@@ -84,7 +84,7 @@ func (l *loader) settings(path string, overrides *yamlfile.Document) (*settings.
 func (l *loader) assign(root *yaml.Node, shared bool) error {
 	for _, assignment := range l.assignments {
 		section := assignment[:strings.IndexAny(assignment+".", ".=")]
-		if slices.Contains(settings.Sections(), section) == shared {
+		if slices.Contains(config.Sections(), section) == shared {
 			if err := yamlfile.Set(root, assignment); err != nil {
 				return err
 			}

@@ -15,18 +15,18 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/engine"
-	"github.com/apdex-stream/apdex-stream/internal/memory"
+	"github.com/apdex-stream/apdex-stream/internal/app/supervisor"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
+	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 	_ "github.com/apdex-stream/apdex-stream/plugins/all"
 )
 
 func main() {
-	engine.Main()
+	embedded.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop. A second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	memory.Tune()
+	supervisor.TuneMemory()
 	os.Exit(exitStatus(execute(ctx, newApp(), os.Args[1:]...)))
 }
 

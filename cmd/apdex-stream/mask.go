@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
 )
 
 func maskCommand() *cli.Command {
@@ -18,7 +18,7 @@ func maskCommand() *cli.Command {
 			"Restart the pipeline with the edited file first. It is safe beside the pipeline, and safe to repeat.",
 		Flags: settingsFlags(),
 		Action: func(c *cli.Context) error {
-			return withPipeline(c, func(p *upkeep.Pipeline, _ *settings.Settings) error {
+			return withPipeline(c, func(p *maintain.Pipeline, _ *config.Settings) error {
 				done, err := p.Mask(c.Context)
 				if err != nil {
 					return err

@@ -8,10 +8,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/doubt"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
-	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 )
 
 func mendCommand() *cli.Command {
@@ -44,18 +44,18 @@ func runMend(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		if upkeep.Stores(file) {
+		if maintain.Stores(file) {
 			files = append(files, file)
 		}
 	}
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(c.App.Writer, format+"\n", args...) }
 	return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error {
-		if err := upkeep.SetAsideDamaged(c.Context, db, func(table, part string) { say("%s: the part %s is damaged", table, part) }); err != nil {
+		if err := maintain.SetAsideDamaged(c.Context, db, func(table, part string) { say("%s: the part %s is damaged", table, part) }); err != nil {
 			return err
 		}
 		var problems []error
 		for _, file := range files {
-			if outcome, err := upkeep.Heal(c.Context, file, s); err != nil {
+			if outcome, err := maintain.Heal(c.Context, file, s); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", file.Name, err))
 			} else if outcome != "" {
 				say("%s: %s", file.Name, outcome)

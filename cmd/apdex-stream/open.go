@@ -7,14 +7,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // loadPipeline reads the pipeline file that is the command's one argument, and the settings with the
 // file's own sections applied, as run has them.
-func loadPipeline(c *cli.Context) (*pipelinefile.File, *settings.Settings, error) {
+func loadPipeline(c *cli.Context) (*pipelinefile.File, *config.Settings, error) {
 	if c.NArg() != 1 {
 		return nil, nil, fmt.Errorf("name one pipeline file, as in: %s pipelines/orders.yaml", c.Command.HelpName)
 	}
@@ -40,7 +40,7 @@ func withClickHouse(c *cli.Context, config clickhouse.Config, use func(*clickhou
 }
 
 // readClickHouse runs read on the server of the settings, and names that server if read fails.
-func readClickHouse[T any](c *cli.Context, s *settings.Settings, read func(context.Context, *clickhouse.DB) (T, error)) (result T, err error) {
+func readClickHouse[T any](c *cli.Context, s *config.Settings, read func(context.Context, *clickhouse.DB) (T, error)) (result T, err error) {
 	err = withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) (err error) {
 		if result, err = read(c.Context, db); err != nil {
 			return fmt.Errorf("%s: %w", s.ClickHouse, err)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/doctor"
-	"github.com/apdex-stream/apdex-stream/plugins/inspect"
+	"github.com/apdex-stream/apdex-stream/internal/app/doctor"
+	"github.com/apdex-stream/apdex-stream/internal/app/inspect"
 )
 
 func previewCommand() *cli.Command {

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/report"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
 )
 
 func reportCommand() *cli.Command {

@@ -6,16 +6,16 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/cdc"
-	"github.com/apdex-stream/apdex-stream/internal/checkpoint"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/mssql"
-	"github.com/apdex-stream/apdex-stream/internal/timeline"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
+	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/plugins/kafka"
 	"github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
-	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
 )
 
 const resyncEffect = "takes a new snapshot, and then removes the stored rows that the source lacks, except what keep_history keeps"
@@ -123,7 +123,7 @@ func editPlace(c *cli.Context, topics topicsEdit, direct checkpointEdit) error {
 }
 
 func editTopics(c *cli.Context, file *pipelinefile.File, address clickhouse.Config, edit topicsEdit) (_ string, err error) {
-	p, err := upkeep.Open(c.Context, file, address)
+	p, err := maintain.Open(c.Context, file, address)
 	if err != nil {
 		return "", err
 	}

@@ -10,15 +10,15 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/coredb"
-	"github.com/apdex-stream/apdex-stream/internal/debezium"
-	"github.com/apdex-stream/apdex-stream/internal/replica"
-	"github.com/apdex-stream/apdex-stream/internal/retire"
-	"github.com/apdex-stream/apdex-stream/internal/timeline"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain/retire"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
+	"github.com/apdex-stream/apdex-stream/internal/store/replica"
 	"github.com/apdex-stream/apdex-stream/plugins/kafka"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
-	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
 )
 
 func retireCommand() *cli.Command {
@@ -65,7 +65,7 @@ func runRetire(c *cli.Context) (err error) {
 	}
 	var note string
 	if file != nil {
-		if err := upkeep.ForgetPlace(c.Context, db, file); err != nil {
+		if err := maintain.ForgetPlace(c.Context, db, file); err != nil {
 			return fmt.Errorf("%w; to leave that as it is, name the domain instead of its file", err)
 		}
 	} else if domain.ReadsKafka {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
-	"github.com/apdex-stream/apdex-stream/plugins/supervisor"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/app/supervisor"
 )
 
 func runCommand() *cli.Command {
@@ -56,7 +56,7 @@ func runOne(c *cli.Context) error {
 }
 
 // loadOne reads the one file that a command names, and config.yaml with that file's overrides.
-func loadOne(c *cli.Context) (*loader, *pipelinefile.File, *settings.Settings, error) {
+func loadOne(c *cli.Context) (*loader, *pipelinefile.File, *config.Settings, error) {
 	path := cmp.Or(c.Args().First(), flagValue(c, "config"))
 	if path == "" || c.NArg() > 1 {
 		return nil, nil, nil, errors.New("name one pipeline file, such as pipelines/orders.yaml; `streams` runs several")

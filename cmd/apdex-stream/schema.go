@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/plugins/editorschema"
+	"github.com/apdex-stream/apdex-stream/internal/app/scaffold/editorschema"
 )
 
 func schemaCommand() *cli.Command {

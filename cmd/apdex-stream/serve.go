@@ -13,13 +13,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/httpserver"
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/plugins/supervisor"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/supervisor"
+	"github.com/apdex-stream/apdex-stream/internal/app/web"
 )
 
 // serve runs pipelines, with the HTTP server beside them, until they end or the command is stopped.
-func serve(c *cli.Context, s *settings.Settings, options supervisor.Options) error {
+func serve(c *cli.Context, s *config.Settings, options supervisor.Options) error {
 	log, err := s.Logger.Open(c.App.ErrWriter)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func serve(c *cli.Context, s *settings.Settings, options supervisor.Options) err
 	return pipelines.Run(c.Context)
 }
 
-func startHTTP(ctx context.Context, s *settings.Settings, pipelines *supervisor.Supervisor, log *slog.Logger, closing *sync.WaitGroup) error {
+func startHTTP(ctx context.Context, s *config.Settings, pipelines *supervisor.Supervisor, log *slog.Logger, closing *sync.WaitGroup) error {
 	build := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "apdex_stream_build_info", Help: "Always 1; the label gives the version.", ConstLabels: prometheus.Labels{"version": version()},
 	})
@@ -55,7 +55,7 @@ func startHTTP(ctx context.Context, s *settings.Settings, pipelines *supervisor.
 			return fmt.Errorf("starting the HTTP server: %w", err)
 		}
 	}
-	return httpserver.Start(ctx, s.HTTP, httpserver.Handler(s.HTTP, httpserver.Routes{
+	return web.Start(ctx, s.HTTP, web.Handler(s.HTTP, web.Routes{
 		Version:   version(),
 		Pipelines: pipelines.Pipelines,
 		// One collector that cannot reach ClickHouse must not hide the metrics that say so.

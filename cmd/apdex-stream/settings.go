@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/envfile"
-	"github.com/apdex-stream/apdex-stream/internal/settings"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/config/envfile"
 )
 
 // settingsFlags returns the flags that loadSettings reads, followed by a command's own.
@@ -16,7 +16,7 @@ func settingsFlags(own ...cli.Flag) []cli.Flag {
 	return append(own,
 		&cli.StringFlag{
 			Name: "settings", Usage: "read what all domains share from `FILE`",
-			DefaultText: settings.DefaultPath + ", if it exists",
+			DefaultText: config.DefaultPath + ", if it exists",
 		},
 		&cli.StringSliceFlag{Name: "env-file", Aliases: []string{"e"}, Usage: "set environment variables from `FILE`, over those of secrets.env and of the environment"},
 	)
@@ -24,11 +24,11 @@ func settingsFlags(own ...cli.Flag) []cli.Flag {
 
 // loadSettings applies secrets.env and the --env-file flags, and reads config.yaml. Call it before reading a pipeline
 // file, whose variables may be in those files.
-func loadSettings(c *cli.Context) (*settings.Settings, error) {
+func loadSettings(c *cli.Context) (*config.Settings, error) {
 	if err := envfile.ApplyOver(secretsPath(c), flagValues(c, "env-file")...); err != nil {
 		return nil, err
 	}
-	return settings.Load(flagValue(c, "settings"))
+	return config.Load(flagValue(c, "settings"))
 }
 
 // secretsPath returns the place of secrets.env: beside config.yaml, or in the working folder.

@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/status"
+	"github.com/apdex-stream/apdex-stream/internal/app/status"
 )
 
 func statusCommand() *cli.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/plugins/pipelinefile"
-	"github.com/apdex-stream/apdex-stream/plugins/supervisor"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/app/supervisor"
 )
 
 // pipelinesFolder is what streams and lint read when they are given no path.

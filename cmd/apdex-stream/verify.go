@@ -8,12 +8,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
+	"github.com/apdex-stream/apdex-stream/internal/app/verify"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
-	"github.com/apdex-stream/apdex-stream/internal/report"
-	"github.com/apdex-stream/apdex-stream/internal/settings"
-	"github.com/apdex-stream/apdex-stream/internal/verify"
 	"github.com/apdex-stream/apdex-stream/internal/when"
-	"github.com/apdex-stream/apdex-stream/plugins/upkeep"
 )
 
 func verifyCommand() *cli.Command {
@@ -73,7 +73,7 @@ func checkFlags(own ...cli.Flag) []cli.Flag {
 
 func runCheck(c *cli.Context, o verify.Options) error {
 	var result verify.Report
-	err := withPipeline(c, func(p *upkeep.Pipeline, s *settings.Settings) (err error) {
+	err := withPipeline(c, func(p *maintain.Pipeline, s *config.Settings) (err error) {
 		if o.From, o.To, err = period(c, p.Zone); err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func runCheck(c *cli.Context, o verify.Options) error {
 	return nil
 }
 
-func nextStep(p *upkeep.Pipeline, o verify.Options, result verify.Report) (advice string) {
+func nextStep(p *maintain.Pipeline, o verify.Options, result verify.Report) (advice string) {
 	if result.Against == "log" {
 		advice += "The log cannot show a change that never arrived. To compare with SQL Server, add --source DSN.\n"
 	}
@@ -121,12 +121,12 @@ func nextStep(p *upkeep.Pipeline, o verify.Options, result verify.Report) (advic
 }
 
 // withPipeline opens the pipeline file that is the command's one argument.
-func withPipeline(c *cli.Context, use func(*upkeep.Pipeline, *settings.Settings) error) error {
+func withPipeline(c *cli.Context, use func(*maintain.Pipeline, *config.Settings) error) error {
 	file, s, err := loadPipeline(c)
 	if err != nil {
 		return err
 	}
-	p, err := upkeep.Open(c.Context, file, s.ClickHouse)
+	p, err := maintain.Open(c.Context, file, s.ClickHouse)
 	if err != nil {
 		return err
 	}

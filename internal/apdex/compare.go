@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // Comparison is one group on both sides of a change. A side with no data is nil.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // Domain is a domain whose pipeline has run.

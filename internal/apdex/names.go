@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/xrash/smetrics"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // UnknownName is a name that matches nothing.

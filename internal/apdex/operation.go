@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // Selection is the measurements of one operation in a period.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // lookAgain is how long a Reader stays with one of several servers before it asks whether another is better.

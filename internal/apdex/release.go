@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // releaseLookBack is how long before a period a version must have been absent to be new in it.

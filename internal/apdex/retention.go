@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // Expiry is what a file's retention would do to its domain.

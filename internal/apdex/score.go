@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // Key is something that measurements can be grouped by, under its name in the apdex view.

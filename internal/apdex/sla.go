@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // Agreement says which intervals count, and the score that each should reach.

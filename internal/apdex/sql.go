@@ -10,7 +10,7 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // ErrNoTables means that no pipeline has stored anything in the database yet.

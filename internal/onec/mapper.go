@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 )
 
 // ErrOtherTable is returned for a row of a table that the mapping does not name.

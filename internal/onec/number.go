@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 )
 
 // isBase64 reports whether a decimal is in Debezium's `precise` form. Base64 that also reads as a

@@ -11,8 +11,8 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 )
 
 // appendValue appends a value that is not NULL, as its column's kind says.

@@ -9,13 +9,13 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/collapse"
-	"github.com/apdex-stream/apdex-stream/internal/deadletter"
-	"github.com/apdex-stream/apdex-stream/internal/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
-	"github.com/apdex-stream/apdex-stream/internal/writer"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
+	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
+	"github.com/apdex-stream/apdex-stream/internal/store/writer"
 )
 
 // delivery is one attempt to store a bundle. It keeps what must be known of the rows once they are gone.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/collapse"
-	"github.com/apdex-stream/apdex-stream/internal/replica"
-	"github.com/apdex-stream/apdex-stream/internal/schema"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
+	"github.com/apdex-stream/apdex-stream/internal/store/replica"
+	"github.com/apdex-stream/apdex-stream/internal/store/schema"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/deadletter"
-	"github.com/apdex-stream/apdex-stream/internal/health"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
+	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
 // Seal returns what the pipeline's dead letters are sealed with. The output's own secret comes

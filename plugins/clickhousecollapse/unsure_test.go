@@ -6,7 +6,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/replica"
+	"github.com/apdex-stream/apdex-stream/internal/store/replica"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 

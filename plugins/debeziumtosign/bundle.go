@@ -2,7 +2,7 @@ package debeziumtosign
 
 import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 )
 
 // step does for the rows of a bundle what ProcessBatch does for messages.

@@ -8,12 +8,12 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/coredb"
-	"github.com/apdex-stream/apdex-stream/internal/debezium"
-	"github.com/apdex-stream/apdex-stream/internal/doubt"
-	"github.com/apdex-stream/apdex-stream/internal/timeline"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
+	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 )
 
 // origin is where a table's events come from.

@@ -14,9 +14,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/debezium"
-	"github.com/apdex-stream/apdex-stream/internal/timeline"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
 )
 
 const (

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/coredb"
-	"github.com/apdex-stream/apdex-stream/internal/health"
-	"github.com/apdex-stream/apdex-stream/internal/kafka"
-	"github.com/apdex-stream/apdex-stream/internal/timeline"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
+	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
 // bookkeeper keeps the input's health, a copy of its offsets and its timeline in ClickHouse. Only a

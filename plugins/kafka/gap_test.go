@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/apdex-stream/apdex-stream/internal/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
 )
 
 // behindRetention returns a cluster whose group stopped at offset 3, and whose log starts at 7.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/collapse"
-	"github.com/apdex-stream/apdex-stream/internal/coredb"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
+	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 )
 
 // KeyCheck holds the sorting key of a table of the user's against the source's key, which Debezium

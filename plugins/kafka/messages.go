@@ -6,9 +6,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/apdex-stream/apdex-stream/internal/kafka"
-	"github.com/apdex-stream/apdex-stream/internal/timeline"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
 )
 
 // Messages returns records as the input gives them to a pipeline.

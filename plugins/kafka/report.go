@@ -11,10 +11,10 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/apdex-stream/apdex-stream/internal/health"
-	"github.com/apdex-stream/apdex-stream/internal/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
 // reporter shows a consumer's state in the log, in the metrics, and to `apdex-stream status`.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/apdex-stream/apdex-stream/internal/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
 )
 
 func values(records []*kgo.Record) (all []string) {

@@ -3,11 +3,11 @@ package mssqlcdc
 import (
 	"cmp"
 
-	"github.com/apdex-stream/apdex-stream/internal/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/collapse"
-	"github.com/apdex-stream/apdex-stream/internal/mssql"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
 
 // Destination says where the rows of the tables go. The pipeline's processors must have been built.

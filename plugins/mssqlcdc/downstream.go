@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/mssql"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
 // downstream is the rest of the pipeline, as the source sees it.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/apdex-stream/apdex-stream/internal/cdc"
-	"github.com/apdex-stream/apdex-stream/internal/health"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
 // glance is how soon Benthos, and so /ready, learns that the connection has come or gone.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/standin"
 )

@@ -5,9 +5,9 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/apdex-stream/apdex-stream/internal/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
 )
 
 // messages builds a batch anew on each delivery, since processors change messages in place.

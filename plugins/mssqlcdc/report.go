@@ -7,9 +7,9 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/apdex-stream/apdex-stream/internal/cdc"
-	"github.com/apdex-stream/apdex-stream/internal/health"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
 var gauges = map[string]func(cdc.Status) float64{

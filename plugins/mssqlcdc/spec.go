@@ -9,8 +9,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/apdex-stream/apdex-stream/internal/cdc"
-	"github.com/apdex-stream/apdex-stream/internal/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
 // Name is the input's name in a pipeline file.

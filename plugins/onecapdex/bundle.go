@@ -1,8 +1,8 @@
 package onecapdex
 
 import (
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
 // step does for the rows of a bundle what ProcessBatch does for messages.

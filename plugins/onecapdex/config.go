@@ -12,10 +12,10 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/deadletter"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
+	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/when"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
 )
 
 // Config is the processor's configuration, checked.

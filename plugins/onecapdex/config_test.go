@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/plugins/host"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 )
 
 const smallest = `

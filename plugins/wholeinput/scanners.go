@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/apdex-stream/apdex-stream/internal/debezium"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 )
 
 const (

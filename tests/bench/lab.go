@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/engine"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )
 
@@ -22,8 +22,8 @@ var scripts embed.FS
 type lab struct {
 	options
 	dir, binary string
-	lease       *engine.Lease
-	server      engine.Endpoint
+	lease       *embedded.Lease
+	server      embedded.Endpoint
 	names       int
 	// mirrorsUnasked is set while binary is one from before history was kept by default.
 	mirrorsUnasked bool
@@ -38,7 +38,7 @@ func newLab(ctx context.Context, o options) (l *lab, err error) {
 	build := exec.CommandContext(ctx, "go", "build", "-o", l.binary, "./cmd/apdex-stream")
 	build.Dir, build.Stderr = harness.Root(), os.Stderr
 	if err = build.Run(); err == nil {
-		l.lease, err = engine.Attach(ctx, filepath.Join(l.dir, "clickhouse"))
+		l.lease, err = embedded.Attach(ctx, filepath.Join(l.dir, "clickhouse"))
 	}
 	if err == nil {
 		l.server, err = l.lease.Endpoint(ctx)

@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/engine"
+	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )
 
@@ -58,7 +58,7 @@ var roles = map[string]func(ctx context.Context, args []string) error{
 }
 
 func main() {
-	engine.Main()
+	embedded.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
 	if len(os.Args) > 1 && roles[os.Args[1]] != nil {

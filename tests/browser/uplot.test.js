@@ -8,6 +8,6 @@ const read = (...path) => readFileSync(join(import.meta.dirname, ...path), 'utf8
 
 test('the page ships the pinned uPlot, unchanged and with its licence', () => {
   for (const file of ['dist/uPlot.iife.min.js', 'dist/uPlot.min.css', 'LICENSE']) {
-    assert.ok(read('../../internal/page/assets/uplot', basename(file)) === read('node_modules/uplot', file), `copy ${file} from node_modules/uplot`);
+    assert.ok(read('../../internal/app/web/page/assets/uplot', basename(file)) === read('node_modules/uplot', file), `copy ${file} from node_modules/uplot`);
   }
 });

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/engine"
+	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 )
 
 // Server is an embedded ClickHouse that a test may kill.
@@ -20,9 +20,9 @@ type Server struct {
 	// Dir is the folder behind "local:" + Dir.
 	Dir string
 	// Endpoint holds the ports, the password and the process id.
-	Endpoint engine.Endpoint
+	Endpoint embedded.Endpoint
 
-	lease *engine.Lease
+	lease *embedded.Lease
 }
 
 // NewServer starts a server of the test's own. Each config is a <clickhouse> document that is merged
@@ -49,7 +49,7 @@ func start(configs []string) (*Server, error) {
 		}
 	}
 	s := &Server{Dir: dir}
-	if s.lease, err = engine.Attach(context.Background(), dir); err != nil {
+	if s.lease, err = embedded.Attach(context.Background(), dir); err != nil {
 		return nil, err
 	}
 	s.Endpoint, err = s.lease.Endpoint(context.Background())

@@ -13,11 +13,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/engine"
+	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 )
 
 func main() {
-	engine.Main()
+	embedded.Main()
 	binary := flag.String("binary", "bin/apdex-stream", "the `path` of the built apdex-stream")
 	history := flag.Int("history", 150_000, "the `number` of measurements in the two weeks of history")
 	every := flag.Duration("every", 3*time.Second, "how often APDEX is printed")
@@ -36,7 +36,7 @@ func main() {
 
 // run returns when something fails, or ctx ends.
 func run(ctx context.Context, binary string, history int, every time.Duration) error {
-	if _, err := engine.Fetch(ctx, os.Stderr); err != nil {
+	if _, err := embedded.Fetch(ctx, os.Stderr); err != nil {
 		return err
 	}
 	ctx, fail := context.WithCancelCause(ctx)

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/engine"
+	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 )
 
 const (
@@ -33,7 +33,7 @@ func startProduct(owner *lifetime, binary, sourceDSN string) (*product, error) {
 	}
 	owner.Cleanup(func() { _ = os.RemoveAll(dir) })
 	// While the demo holds the engine too, it is sure to have stopped before its folder is removed.
-	lease, err := engine.Attach(context.Background(), dir)
+	lease, err := embedded.Attach(context.Background(), dir)
 	if err != nil {
 		return nil, err
 	}

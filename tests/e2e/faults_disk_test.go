@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/doubt"
+	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 

@@ -19,7 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/apdex-stream/apdex-stream/internal/doubt"
+	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 	"github.com/apdex-stream/apdex-stream/tests/workload"
 )

@@ -13,8 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/doubt"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )

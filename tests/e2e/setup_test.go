@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/doctor"
-	"github.com/apdex-stream/apdex-stream/internal/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/app/doctor"
+	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 	"github.com/apdex-stream/apdex-stream/tests/infobase"

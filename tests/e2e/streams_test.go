@@ -13,18 +13,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/runstate"
+	"github.com/apdex-stream/apdex-stream/internal/app/status"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )
 
-type pipelineStates map[string]runstate.State
+type pipelineStates map[string]status.LiveState
 
 // waitStates waits until /ready lists exactly these pipelines, and returns its answer.
-func waitStates(p *harness.Process, want pipelineStates) (status int, body string) {
+func waitStates(p *harness.Process, want pipelineStates) (code int, body string) {
 	p.Eventually(func() error {
-		status, body = p.Get("/ready")
-		var answer struct{ Pipelines []runstate.Pipeline }
+		code, body = p.Get("/ready")
+		var answer struct{ Pipelines []status.Live }
 		if err := json.Unmarshal([]byte(body), &answer); err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func waitStates(p *harness.Process, want pipelineStates) (status int, body strin
 		}
 		return nil
 	})
-	return status, body
+	return code, body
 }
 
 func waitSeries(p *harness.Process, series string) {
@@ -92,7 +92,7 @@ func TestAFailingDomainShowsAndStopsNoOther(t *testing.T) {
 	})
 	p := env.Start(t, "streams", "-e", "secrets.env", "p/*.yaml", "p/good_benthos_test.yaml")
 
-	want := pipelineStates{"good": runstate.Running, "unset": runstate.Failed, "late": runstate.Failed, "shared": runstate.Failed}
+	want := pipelineStates{"good": status.Running, "unset": status.Failed, "late": status.Failed, "shared": status.Failed}
 	status, body := waitStates(p, want)
 	require.Equal(t, http.StatusServiceUnavailable, status)
 	require.Contains(t, body, "the environment variable WORD is not set")
@@ -106,7 +106,7 @@ func TestAFailingDomainShowsAndStopsNoOther(t *testing.T) {
 	p.WaitLog("said mended")
 	harness.WriteFile(t, env.Dir, "late.txt", "came late\n")
 	p.Signal(syscall.SIGHUP)
-	status, _ = waitStates(p, pipelineStates{"good": runstate.Running, "unset": runstate.Running, "late": runstate.Finished})
+	status, _ = waitStates(p, pipelineStates{"good": status.Running, "unset": status.Running, "late": status.Finished})
 	require.Equal(t, http.StatusOK, status)
 	require.Equal(t, 1, timesStarted(p, "p/good.yaml"))
 	require.Zero(t, p.Term().Code)
@@ -116,7 +116,7 @@ func TestDomainsComeChangeAndGoWhileTheRestRun(t *testing.T) {
 	t.Parallel()
 	env := streamsFolder(t, map[string]string{"pipelines/steady.yaml": idlePipeline, "pipelines/.steady.yaml": "editor's copy"})
 	p := env.Start(t, "streams")
-	waitStates(p, pipelineStates{"steady": runstate.Running})
+	waitStates(p, pipelineStates{"steady": status.Running})
 
 	path := harness.WriteFile(t, env.Dir, "pipelines/east/new.yaml", saying("one"))
 	harness.WriteFile(t, env.Dir, "pipelines/steady.yaml", "# only a comment\n"+idlePipeline)
@@ -124,7 +124,7 @@ func TestDomainsComeChangeAndGoWhileTheRestRun(t *testing.T) {
 
 	harness.WriteFile(t, env.Dir, "pipelines/east/new.yaml", saying("two")+"typo: 1\n")
 	waitSeries(p, `apdex_stream_pipeline_reload_failed{domain="",pipeline="east_new"} 1`)
-	status, body := waitStates(p, pipelineStates{"steady": runstate.Running, "east_new": runstate.Running})
+	status, body := waitStates(p, pipelineStates{"steady": status.Running, "east_new": status.Running})
 	require.Equal(t, http.StatusOK, status)
 	require.Contains(t, body, "new.yaml:3: field typo not recognised")
 
@@ -133,7 +133,7 @@ func TestDomainsComeChangeAndGoWhileTheRestRun(t *testing.T) {
 	waitSeries(p, `apdex_stream_pipeline_reload_failed{domain="",pipeline="east_new"} 0`)
 
 	require.NoError(t, os.Remove(path))
-	waitStates(p, pipelineStates{"steady": runstate.Running})
+	waitStates(p, pipelineStates{"steady": status.Running})
 	_, metrics := p.Get("/metrics")
 	require.NotContains(t, metrics, "east_new")
 	require.Equal(t, 1, timesStarted(p, "pipelines/steady.yaml"))
@@ -146,18 +146,18 @@ func TestACopiedFileCannotTakeOverADomain(t *testing.T) {
 		"p/first.yaml": claiming("sales"), "p/second.yaml": claiming("sales"),
 	})
 	p := env.Start(t, "streams", "p")
-	want := pipelineStates{"a_copy": runstate.Failed, "orders": runstate.Running, "first": runstate.Failed, "second": runstate.Failed}
+	want := pipelineStates{"a_copy": status.Failed, "orders": status.Running, "first": status.Failed, "second": status.Failed}
 	_, body := waitStates(p, want)
 	require.Contains(t, body, `domain \"orders\" is also used by`)
 
 	require.NoError(t, os.Remove(filepath.Join(env.Dir, "p", "second.yaml")))
 	delete(want, "second")
-	want["first"] = runstate.Running
+	want["first"] = status.Running
 	waitStates(p, want)
 
 	// The file that runs a domain keeps it, even against one that bears its name.
 	harness.WriteFile(t, env.Dir, "p/sales.yaml", claiming("sales"))
-	want["sales"] = runstate.Failed
+	want["sales"] = status.Failed
 	waitStates(p, want)
 	require.Equal(t, 1, timesStarted(p, "p/first.yaml"))
 }

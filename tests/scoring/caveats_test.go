@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/doubt"
-	"github.com/apdex-stream/apdex-stream/internal/health"
-	"github.com/apdex-stream/apdex-stream/internal/report"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
+	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
+	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
 func TestAnSLAKeepsTheTargetsOfItsTimeAndPrintsThem(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/page"
-	"github.com/apdex-stream/apdex-stream/internal/report"
-	"github.com/apdex-stream/apdex-stream/internal/runstate"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
+	"github.com/apdex-stream/apdex-stream/internal/app/status"
+	"github.com/apdex-stream/apdex-stream/internal/app/web/page"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // object is a row of a report, or an answer of the page, as its JSON reads.
@@ -43,10 +43,10 @@ func (w *world) reader() *apdex.Reader {
 }
 
 // page asks a page that has nothing cached, and returns the status.
-func (w *world) page(address string, answer any, own ...runstate.Pipeline) int {
+func (w *world) page(address string, answer any, own ...status.Live) int {
 	w.t.Helper()
 	mux, response := http.NewServeMux(), httptest.NewRecorder()
-	page.Mount(mux, w.reader(), func() []runstate.Pipeline { return own })
+	page.Mount(mux, w.reader(), func() []status.Live { return own })
 	mux.ServeHTTP(response, httptest.NewRequestWithContext(w.t.Context(), http.MethodGet, address, nil))
 	require.NoError(w.t, json.Unmarshal(response.Body.Bytes(), answer), response.Body.String())
 	return response.Code

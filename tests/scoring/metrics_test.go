@@ -13,17 +13,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/apdexmetrics"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/health"
-	"github.com/apdex-stream/apdex-stream/internal/runstate"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/metrics"
+	"github.com/apdex-stream/apdex-stream/internal/app/status"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/health"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 
 // scrape returns each series under its name and label values, joined by spaces.
 func (w *world) scrape(wantFigures bool) map[string]float64 {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(apdexmetrics.New(w.reader(), slog.New(slog.DiscardHandler)))
+	registry.MustRegister(metrics.New(w.reader(), slog.New(slog.DiscardHandler)))
 	families, err := registry.Gather()
 	// On a busy machine the first reading may outlast the first scrape.
 	for deadline := time.Now().Add(time.Minute); wantFigures && len(families) == 1 && time.Now().Before(deadline); {
@@ -105,7 +105,7 @@ func TestAnOutageShowsInMetricsAndOnThePage(t *testing.T) {
 		Problem   object
 		Pipelines []object
 	}
-	w.page("/api/status", &status, runstate.Pipeline{Name: "orders", State: runstate.Connecting, Error: "refused"})
+	w.page("/api/status", &status, status.Live{Name: "orders", State: status.Connecting, Error: "refused"})
 	require.Equal(t, "clickhouse", status.Problem["code"])
 	require.Subset(t, status.Pipelines[0], object{"pipeline": "orders", "healthy": false, "detail": "refused"})
 
@@ -128,7 +128,7 @@ func TestThePageShowsPipelinesOfOtherProcessesAndItsOwn(t *testing.T) {
 
 	var status struct{ Pipelines []object }
 	w.page("/api/status", &status,
-		runstate.Pipeline{Name: "a", State: runstate.Running}, runstate.Pipeline{Name: "d", State: runstate.Failed, Error: "set D_DSN"})
+		status.Live{Name: "a", State: status.Running}, status.Live{Name: "d", State: status.Failed, Error: "set D_DSN"})
 	require.Len(t, status.Pipelines, 4)
 	require.Subset(t, status.Pipelines[0], object{"state": "streaming", "healthy": true, "lag_seconds": 1.5})
 	require.Subset(t, status.Pipelines[1], object{"healthy": false, "warnings": []any{object{"code": "capture_stopped", "message": "start the job"}}})

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/report"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
 )
 
 var seeds = flag.Uint64("seeds", 1, "how many random histories the property test tries")

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/report"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 

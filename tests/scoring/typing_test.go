@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/report"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )

@@ -1,0 +1,48 @@
+package pipelinefile_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/tests/harness"
+)
+
+func TestAFileIsBundledOnlyIfEveryComponentKnowsBundles(t *testing.T) {
+	const plain = `
+input: {kafka: {}}
+pipeline: {processors: [{debezium_to_sign: {}}, {onec_apdex: {}}]}
+output: {clickhouse_collapse: {}}
+`
+	for _, c := range []struct {
+		old, changed string
+		want         bool
+	}{
+		{"kafka", "mssql_cdc", true},
+		{", {onec_apdex: {}}", "", true},
+		{"}]}", "}, {label: a, mutation: ''}, {mapping: ''}]}", true},
+		{"collapse: {}", "collapse: {batching: {count: 5, period: 1s}}", true},
+		{"kafka: {}", "file: {}", false},
+		{"kafka: {}", "broker: {inputs: [{kafka: {}}]}", false},
+		{"kafka: {}", "kafka: {}, processors: [{mapping: ''}]", false},
+		{"{onec_apdex", "{mutation: ''}, {onec_apdex", false},
+		{"}]}", "}, {noop: {}}, {mapping: ''}]}", false},
+		{"collapse: {}", "collapse: {}, processors: [{log: {}}]", false},
+		{"collapse: {}", "collapse: {batching: {byte_size: 5}}", false},
+		{"clickhouse_collapse: {}", "fallback: [{clickhouse_collapse: {}}]", false},
+		{"output:", "buffer: {memory: {}}\noutput:", false},
+	} {
+		require.Contains(t, plain, c.old)
+		file, err := pipelinefile.Read(harness.WriteFile(t, t.TempDir(), "a.yaml", strings.Replace(plain, c.old, c.changed, 1)))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, file.Bundled(), c.changed)
+	}
+	for _, shipped := range []string{"orders.yaml", "payments.yaml"} {
+		file, err := pipelinefile.Read(harness.Root("pipelines", shipped))
+		require.NoError(t, err)
+		assert.True(t, file.Bundled(), shipped)
+	}
+}

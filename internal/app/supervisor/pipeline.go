@@ -1,0 +1,195 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/app/status"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/redact"
+	"github.com/apdex-stream/apdex-stream/plugins/prometheus"
+)
+
+// failedDrain bounds the stop after a fatal error, when batches in flight may never be stored.
+const failedDrain = 4 * time.Second
+
+// pipeline is one run of one version of a file. A reload makes a new one.
+type pipeline struct {
+	version
+	metrics *prometheus.Exporter
+	routes  *routes
+	stop    context.CancelFunc
+	// complaint is the text of the components' last warning.
+	complaint atomic.Value
+	shared    atomic.Pointer[host.Pipeline]
+	// done is closed when the stream has stopped. err is final from then on.
+	done chan struct{}
+	err  error
+
+	mu        sync.Mutex
+	reloadErr error
+}
+
+func newPipeline(v version) *pipeline {
+	return &pipeline{version: v, metrics: prometheus.NewExporter(v.Name), routes: newRoutes(), stop: func() {}, done: make(chan struct{})}
+}
+
+// run returns when the input has ended, a component has failed for good, or ctx has ended and the
+// batches in flight are stored.
+func (p *pipeline) run(ctx context.Context, s *config.Settings, log *slog.Logger) error {
+	stream, err := p.build(s, log)
+	if err != nil {
+		return err
+	}
+	shared := host.New(p.Name, s.ClickHouse.For(p.domain))
+	shared.Bundled, shared.Layout = p.file.Bundled(), p.file.Layout()
+	shared.Attach(stream.Resources())
+	p.shared.Store(shared)
+
+	// The stream has a context of its own: ending that one abandons it with no drain.
+	streamCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	ended := make(chan error, 1)
+	go func() { ended <- stream.Run(streamCtx) }()
+
+	select {
+	case err := <-ended:
+		if err != nil {
+			shared.Fail(err) // the input may have started
+		}
+		return shared.Err()
+	case <-p.routes.started:
+	}
+	defer p.verifyOnSchedule(ctx, s, stream, log)()
+	select {
+	case err := <-ended:
+		return cmp.Or(shared.Err(), err)
+	case <-shared.Failed():
+		_ = stream.StopWithin(min(failedDrain, s.ShutdownTimeout))
+		return shared.Err()
+	case <-ctx.Done():
+	}
+	if err := stream.StopWithin(s.ShutdownTimeout); err != nil {
+		return cmp.Or(shared.Err(), fmt.Errorf("did not stop within shutdown_timeout (%s): "+
+			"what was not stored was not acknowledged, and the next start reads it again", s.ShutdownTimeout))
+	}
+	return shared.Err()
+}
+
+// verifyOnSchedule starts the scheduled checks, and returns the function that ends them.
+func (p *pipeline) verifyOnSchedule(ctx context.Context, s *config.Settings, stream *service.Stream, log *slog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var checks sync.WaitGroup
+	checks.Go(func() { maintain.Schedule(ctx, p.file, s, stream.Resources().Metrics(), log) })
+	return func() {
+		cancel()
+		checks.Wait()
+	}
+}
+
+func (p *pipeline) build(s *config.Settings, log *slog.Logger) (*service.Stream, error) {
+	env := service.NewEnvironment()
+	if err := p.metrics.Install(env); err != nil {
+		return nil, err
+	}
+	if p.file.Bundled() {
+		if err := host.InstallBloblang(env); err != nil {
+			return nil, err
+		}
+	}
+	builder, err := p.file.Builder(env)
+	if err != nil {
+		return nil, err
+	}
+	if !s.Metrics.IsZero() {
+		text, err := yamlfile.Render(&s.Metrics)
+		if err := errors.Join(err, builder.SetMetricsYAML(text)); err != nil {
+			return nil, fmt.Errorf("metrics: %w", err)
+		}
+	}
+	builder.SetLogger(slog.New(complaints{log.Handler(), &p.complaint}))
+	builder.SetHTTPMux(p.routes)
+	return builder.Build()
+}
+
+func (p *pipeline) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *pipeline) setReloadError(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reloadErr = err
+}
+
+// stores reports whether the pipeline runs, and writes to the store.
+func (p *pipeline) stores() bool { return p.file != nil && !p.ended() && maintain.Stores(p.file) }
+
+// waitsFor says why the pipeline can store nothing now, or nothing.
+func (p *pipeline) waitsFor(store *storeWatch) string {
+	if shared := p.shared.Load(); shared != nil {
+		if err := shared.Stalled(); err != nil {
+			return "waiting for ClickHouse: " + err.Error()
+		}
+	}
+	return store.trouble()
+}
+
+func (p *pipeline) connected() bool {
+	state, _ := p.routes.connection()
+	return state == status.Running
+}
+
+func (p *pipeline) state(store *storeWatch) status.Live {
+	state := status.Live{Name: p.Name, Domain: p.domain}
+	switch {
+	case !p.ended():
+		state.State, state.Error = p.routes.connection()
+		if state.State == status.Connecting && state.Error == "" {
+			state.Error, _ = p.complaint.Load().(string)
+		}
+		if trouble := p.waitsFor(store); trouble != "" && state.State == status.Running && p.stores() {
+			state.State, state.Error = status.Connecting, trouble
+		}
+	case p.err != nil:
+		state.State, state.Error = status.Failed, p.err.Error()
+	default:
+		state.State = status.Finished
+	}
+	state.Error = redact.Text(state.Error)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.reloadErr != nil {
+		state.ReloadError = redact.Text(p.reloadErr.Error())
+	}
+	return state
+}
+
+// version is a file as it was read at one moment.
+type version struct {
+	pipelinefile.Location
+	stamp  stamp
+	domain string
+	// file is nil when problem is not.
+	file    *pipelinefile.File
+	problem error
+	// text has the variables resolved and no comments: while it is the same, so is the pipeline.
+	text string
+}

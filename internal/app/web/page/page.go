@@ -1,0 +1,129 @@
+// Package page serves the read-only web page and the JSON that it draws.
+package page
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"time"
+
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/app/status"
+	"github.com/apdex-stream/apdex-stream/internal/redact"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// Windows takes media types from the registry, where .js is often text/plain.
+var mediaTypes = map[string]string{
+	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8",
+	".css": "text/css; charset=utf-8", ".svg": "image/svg+xml",
+}
+
+// answerTimeout bounds the queries of one view.
+const answerTimeout = time.Minute
+
+// view reads what one view of the page shows.
+type view func(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error)
+
+type server struct {
+	reader  *apdex.Reader
+	answers *cache
+}
+
+// Mount adds the page to mux. pipelines gives the state of this process's own pipelines, which may
+// have failed before they could tell ClickHouse.
+func Mount(mux *http.ServeMux, reader *apdex.Reader, pipelines func() []status.Live) {
+	s := &server{reader: reader, answers: newCache()}
+	for name, v := range map[string]view{
+		"overview": overview, "domain": domain, "operation": operation, "release": release,
+	} {
+		mux.Handle("GET /api/"+name, guarded(s.serve(v)))
+	}
+	mux.Handle("GET /api/status", guarded(s.status(pipelines)))
+	mux.Handle("GET /assets/{file...}", guarded(func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, r.PathValue("file")) }))
+	mux.Handle("GET /{$}", guarded(func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, "index.html") }))
+}
+
+// guarded lets the browser run nothing but our own files, should text from 1C ever reach the markup.
+func guarded(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Cache-Control", "no-store")
+		next(w, r)
+	}
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
+	content, err := fs.ReadFile(assets, "assets/"+name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	if mediaType, known := mediaTypes[path.Ext(name)]; known {
+		w.Header().Set("Content-Type", mediaType)
+	}
+	_, _ = w.Write(content) // the browser has gone
+}
+
+func (s *server) serve(v view) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		params := r.URL.Query()
+		body, err := s.answers.get(r.Context(), r.URL.Path+"?"+params.Encode(), func(ctx context.Context) (body []byte, err error) {
+			ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+			defer cancel()
+			err = s.reader.Read(ctx, func(db *clickhouse.DB) error {
+				answer, err := v(ctx, db, params)
+				if err == nil {
+					body, err = json.Marshal(answer)
+				}
+				return err
+			})
+			return body, err
+		})
+		respond(w, body, err)
+	}
+}
+
+// problem is an error that the page has words for.
+type problem struct {
+	status int
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+}
+
+func (p *problem) Error() string { return p.Detail }
+
+func badRequest(detail string) error { return &problem{http.StatusBadRequest, "bad_request", detail} }
+
+func problemOf(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	if _, unknown := errors.AsType[*apdex.UnknownName](err); unknown {
+		return &problem{http.StatusBadRequest, "bad_request", err.Error()}
+	}
+	if errors.Is(err, apdex.ErrNoTables) {
+		return &problem{http.StatusServiceUnavailable, "no_tables", err.Error()}
+	}
+	return &problem{http.StatusBadGateway, "clickhouse", redact.Text(clickhouse.Explain(err).Error())}
+}
+
+func respond(w http.ResponseWriter, body []byte, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	if err != nil {
+		p := problemOf(err)
+		body, _ = json.Marshal(p) // strings only
+		w.WriteHeader(p.status)
+	}
+	_, _ = w.Write(body) // the browser has gone
+}
