@@ -43,3 +43,23 @@ func takesValue(flags []cli.Flag, name string) bool {
 		return ok && documented.TakesValue() && slices.Contains(flag.Names(), name)
 	})
 }
+
+// flagValue returns a flag that may stand before or after the subcommand's name.
+func flagValue(c *cli.Context, name string) string {
+	for _, level := range c.Lineage() {
+		if level.Command != nil && slices.Contains(level.LocalFlagNames(), name) {
+			return level.String(name)
+		}
+	}
+	return ""
+}
+
+// flagValues collects a repeatable flag from before and after the subcommand's name.
+func flagValues(c *cli.Context, name string) (values []string) {
+	for _, level := range slices.Backward(c.Lineage()) {
+		if level.Command != nil && slices.Contains(level.LocalFlagNames(), name) {
+			values = append(values, level.StringSlice(name)...)
+		}
+	}
+	return values
+}

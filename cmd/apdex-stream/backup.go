@@ -18,7 +18,7 @@ func backupCommand() *cli.Command {
 		Usage:       "Save the whole store to a file, while pipelines run",
 		ArgsUsage:   "FILE",
 		Description: "The file has every table and view of the database. An older backup of that name is replaced once the new one is whole.",
-		Flags:       settingsFlags(),
+		Flags:       loaderFlags(),
 		Action: withBackupFile(func(c *cli.Context, config clickhouse.Config, path string) error {
 			return withClickHouse(c, config, func(db *clickhouse.DB) error {
 				s, err := backup.Write(c.Context, db, path, percentLines(c.App.ErrWriter, "Saving"))
@@ -37,7 +37,7 @@ func restoreCommand() *cli.Command {
 		Usage:       "Fill an empty store from a backup",
 		ArgsUsage:   "FILE",
 		Description: "The store may be of another kind than the one that was saved. Pipelines then catch up by themselves.",
-		Flags:       settingsFlags(),
+		Flags:       loaderFlags(),
 		Action: withBackupFile(func(c *cli.Context, config clickhouse.Config, path string) error {
 			file, err := backup.Open(c.Context, path, percentLines(c.App.ErrWriter, "Checking"))
 			if err != nil {
@@ -99,7 +99,7 @@ func addReplicaCommand() *cli.Command {
 		Name:        "add-replica",
 		Usage:       "Give a new or replaced server of the cluster the tables that the others have",
 		Description: "List the new server in the ClickHouse address first. ClickHouse then fetches the rows.",
-		Flags:       settingsFlags(),
+		Flags:       loaderFlags(),
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
 				return fmt.Errorf("add-replica takes no arguments: list %q in the ClickHouse address", c.Args().First())

@@ -14,8 +14,6 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
-
-	"github.com/apdex-stream/apdex-stream/internal/app/config/envfile"
 )
 
 // benthosCommand hands a subcommand, with its flags, to Benthos's own command line.
@@ -28,7 +26,7 @@ func benthosCommand(name, usage string) *cli.Command {
 		Action: func(c *cli.Context) error {
 			// These commands have nothing to drain, and do not watch a context.
 			signal.Reset()
-			if err := envfile.ApplyOver(secretsPath(c)); err != nil {
+			if err := newLoader(c).ApplyEnv(); err != nil {
 				return err
 			}
 			args := slices.Clone(os.Args)

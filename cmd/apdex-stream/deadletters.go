@@ -15,7 +15,6 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/app/config"
 	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
-	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/internal/app/verify"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
@@ -30,7 +29,7 @@ func deadLettersCommand() *cli.Command {
 		Usage: "List the events that could not be stored, and replay them after a fix",
 		Subcommands: []*cli.Command{{
 			Name: "list", Usage: "Show dead letters with their reasons, oldest first", ArgsUsage: "[PIPELINE]",
-			Flags: settingsFlags(id("show"),
+			Flags: loaderFlags(id("show"),
 				&cli.StringFlag{Name: "domain", Usage: "show only the letters of `DOMAIN`"},
 				&cli.UintFlag{Name: "limit", Usage: "show at most `N`; 0 is all", DefaultText: "50 as text, all as JSON"},
 				&cli.StringFlag{Name: "format", Value: "text", Usage: "text or json"},
@@ -39,11 +38,11 @@ func deadLettersCommand() *cli.Command {
 			Action: listDeadLetters,
 		}, {
 			Name: "replay", Usage: "Run a pipeline's dead letters through it again, and remove those that it takes", ArgsUsage: "PIPELINE",
-			Flags:  settingsFlags(id("replay")),
+			Flags:  loaderFlags(id("replay")),
 			Action: replayDeadLetters,
 		}, {
 			Name: "discard", Usage: "Remove dead letters for good", ArgsUsage: "PIPELINE",
-			Flags:  settingsFlags(id("remove"), &cli.BoolFlag{Name: "all", Usage: "remove all of the pipeline's letters"}),
+			Flags:  loaderFlags(id("remove"), &cli.BoolFlag{Name: "all", Usage: "remove all of the pipeline's letters"}),
 			Action: discardDeadLetters,
 		}},
 	}
@@ -54,22 +53,17 @@ func eachLetterPage(c *cli.Context, visit func(*clickhouse.DB, []deadletter.Lett
 	if c.NArg() > 1 {
 		return errors.New("name one pipeline at most")
 	}
-	s, err := loadSettings(c)
+	file, s, err := loadNamed(c)
 	if err != nil {
 		return err
 	}
-	filter := deadletter.Filter{Pipeline: c.Args().First(), Domain: c.String("domain")}
-	if isPipelineFile(filter.Pipeline) {
-		file, err := pipelinefile.Read(filter.Pipeline)
-		if err != nil {
-			return err
+	return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) (err error) {
+		filter := deadletter.Filter{Pipelines: c.Args().Slice(), Domain: c.String("domain")}
+		if file != nil {
+			if filter.Pipelines, err = file.StoredNames(c.Context, db); err != nil {
+				return err
+			}
 		}
-		if err := s.Apply(file.Settings); err != nil {
-			return err
-		}
-		filter.Pipeline = file.Name
-	}
-	return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error {
 		if filter.Domain != "" {
 			known, err := deadletter.Domains(c.Context, db)
 			if err != nil {
@@ -81,10 +75,6 @@ func eachLetterPage(c *cli.Context, visit func(*clickhouse.DB, []deadletter.Lett
 		}
 		return deadletter.Pages(c.Context, db, filter, c.StringSlice("id"), func(page []deadletter.Letter) error { return visit(db, page) })
 	})
-}
-
-func isPipelineFile(name string) bool {
-	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")
 }
 
 func listDeadLetters(c *cli.Context) error {
@@ -172,7 +162,7 @@ func writeLetterJSON(w io.Writer, separator string, l deadletter.Letter, raw boo
 func replayDeadLetters(c *cli.Context) error {
 	return withPipeline(c, func(p *maintain.Pipeline, _ *config.Settings) error {
 		result, err := p.Replay(c.Context, c.StringSlice("id"))
-		_, printErr := fmt.Fprintf(c.App.Writer, "%s: %d replayed, %d failed again, %d too old\n", p.File.Name, result.Done, result.Failed, result.TooOld)
+		_, printErr := fmt.Fprintf(c.App.Writer, "%s: %d replayed, %d failed again, %d too old\n", p.Name(), result.Done, result.Failed, result.TooOld)
 		problems := []error{err, printErr}
 		if result.Failed > 0 {
 			problems = append(problems, fmt.Errorf("those that failed are kept; the first reason: %s", verify.Printable(result.Reason)))
@@ -191,17 +181,10 @@ func discardDeadLetters(c *cli.Context) error {
 	}
 	removed := 0
 	err := eachLetterPage(c, func(db *clickhouse.DB, page []deadletter.Letter) error {
-		if len(page) == 0 {
-			return nil
-		}
-		ids := make([]string, len(page))
-		for i, l := range page {
-			ids[i] = l.ID
-		}
-		if err := deadletter.Remove(c.Context, db, page[0].Pipeline, ids); err != nil {
+		if err := deadletter.Remove(c.Context, db, page); err != nil {
 			return err
 		}
-		removed += len(ids)
+		removed += len(page)
 		return nil
 	})
 	_, printErr := fmt.Fprintf(c.App.Writer, "Dead letters removed: %d\n", removed)

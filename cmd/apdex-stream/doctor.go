@@ -3,14 +3,11 @@ package main
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/doctor"
-	"github.com/apdex-stream/apdex-stream/internal/app/inspect"
-	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 )
 
 func doctorCommand() *cli.Command {
@@ -19,7 +16,7 @@ func doctorCommand() *cli.Command {
 		Usage:       "Check SQL Server, Kafka, ClickHouse and the mapping, and give the fix for each finding",
 		ArgsUsage:   "[PIPELINE...]",
 		Description: "It checks the named files or folders, or else pipelines. The exit status is 1 if it finds a problem.",
-		Flags:       settingsFlags(&cli.StringFlag{Name: "format", Value: "text", Usage: "text or json"}),
+		Flags:       loaderFlags(&cli.StringFlag{Name: "format", Value: "text", Usage: "text or json"}),
 		Action:      runDoctor,
 	}
 }
@@ -29,25 +26,12 @@ func runDoctor(c *cli.Context) error {
 	if format != "text" && format != "json" {
 		return errors.New("--format must be text or json")
 	}
-	s, err := loadSettings(c)
+	var report doctor.Report
+	files, s, err := loadAll(c, report.Unreadable)
 	if err != nil {
 		return err
 	}
-	paths := pathArguments(c)
-	files, err := pipelinefile.Discover(paths...)
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("there are no pipeline files in %s", strings.Join(paths, ", "))
-	}
-	if err != nil {
-		return fmt.Errorf("%w; `apdex-stream init --domain NAME` writes one", err)
-	}
-	// A file that runs alone may name its own ClickHouse. One that cannot be read is a finding.
-	if file, err := pipelinefile.Read(files[0].Path); err == nil && len(files) == 1 && c.NArg() == 1 {
-		if err := s.Apply(file.Settings); err != nil {
-			return err
-		}
-	}
-	report := inspect.Check(c.Context, s.ClickHouse, files)
+	report.Check(c.Context, s.ClickHouse, files)
 	if err := c.Err(); err != nil {
 		return err
 	}
@@ -56,7 +40,7 @@ func runDoctor(c *cli.Context) error {
 	} else {
 		err = report.Print(c.App.Writer)
 	}
-	if err == nil && report.Count(doctor.Problem) > 0 {
+	if err == nil && report.Count(source.Problem) > 0 {
 		return cli.Exit("", 1)
 	}
 	return err

@@ -16,7 +16,7 @@ func echoCommand() *cli.Command {
 		ArgsUsage: "FILE",
 		Flags:     loaderFlags(),
 		Action: func(c *cli.Context) error {
-			_, file, s, err := loadOne(c)
+			file, s, err := loadPipeline(c, newLoader(c))
 			if err != nil {
 				return err
 			}

@@ -16,7 +16,7 @@ func engineCommand() *cli.Command {
 		Subcommands: []*cli.Command{{
 			Name:  "fetch",
 			Usage: "Download the engine, or install it from a file, and print its path",
-			Flags: settingsFlags(
+			Flags: loaderFlags(
 				&cli.StringFlag{Name: "from", Usage: "use `FILE`, an archive made by npm pack, and no network"},
 				&cli.StringFlag{Name: "integrity", Usage: "the archive's `DIGEST` (sha512-...), on a platform that has none pinned"},
 			),

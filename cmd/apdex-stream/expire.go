@@ -16,7 +16,7 @@ func expireCommand() *cli.Command {
 		Usage:       "Show what a shortened retention would remove, and put it in force",
 		ArgsUsage:   "PIPELINE",
 		Description: "A keep_history.retention that is shorter than before does nothing until this command has run with --yes.",
-		Flags:       settingsFlags(&cli.BoolFlag{Name: "yes", Usage: "remove the measurements, for good"}),
+		Flags:       loaderFlags(&cli.BoolFlag{Name: "yes", Usage: "remove the measurements, for good"}),
 		Action: func(c *cli.Context) error {
 			return withPipeline(c, func(p *maintain.Pipeline, _ *config.Settings) error {
 				e, err := p.Expire(c.Context, c.Bool("yes"))
@@ -31,7 +31,7 @@ func expireCommand() *cli.Command {
 				case c.Bool("yes"):
 					text = "removed " + rows + ". The file's retention is now in force"
 				}
-				_, err = fmt.Fprintf(c.App.Writer, "%s: %s.\n", p.File.Name, text)
+				_, err = fmt.Fprintf(c.App.Writer, "%s: %s.\n", p.Name(), text)
 				return err
 			})
 		},

@@ -47,7 +47,7 @@ func runImport(c *cli.Context, p *maintain.Pipeline) (err error) {
 		}
 		from.Map[strings.TrimSpace(field)] = strings.TrimSpace(expression)
 	}
-	if from.From, from.To, err = period(c, p.Zone); err != nil {
+	if from.From, from.To, err = period(c, p.File.Zone()); err != nil {
 		return err
 	}
 	db := p.DB

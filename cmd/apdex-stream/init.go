@@ -134,7 +134,7 @@ func zoneOfDomains(dir string) (zone string) {
 	locations, _ := pipelinefile.Discover(filepath.Join(dir, "pipelines")) // there may be none yet
 	counts := map[string]int{}
 	for _, location := range locations {
-		file, err := pipelinefile.Read(location.Path)
+		file, err := new(pipelinefile.Loader).Read(location.Path)
 		if err != nil {
 			continue
 		}

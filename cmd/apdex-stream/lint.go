@@ -43,20 +43,16 @@ func lint(c *cli.Context) error {
 		return fmt.Errorf("there are no pipeline files in %s", strings.Join(paths, ", "))
 	}
 	// A file among several may only run under streams.
-	l, err := newLoader(c, len(locations) == 1)
-	if err != nil {
-		return err
-	}
-	shared := flagValue(c, "settings")
-	_, err = l.settings(shared, nil)
-	problems := []error{err}
+	l := newLoader(c)
+	l.Alone = len(locations) == 1
+	problems := []error{lintSettings(*l, l.SettingsPath)}
 
 	var files []*pipelinefile.File
 	for _, location := range locations {
-		if location.Is(shared) || shared == "" && slices.ContainsFunc(config.Find("."), location.Is) {
+		if location.Is(l.SettingsPath) || l.SettingsPath == "" && slices.ContainsFunc(config.Find("."), location.Is) {
 			continue
 		}
-		file, err := l.lintFile(location.Path)
+		file, err := lintFile(l, location.Path)
 		if file != nil {
 			for _, other := range files {
 				err = errors.Join(err, errors.Join(file.Conflicts(other)...))
@@ -72,12 +68,11 @@ func lint(c *cli.Context) error {
 }
 
 // lintFile checks a pipeline file, or a file of settings under any name.
-func (l *loader) lintFile(path string) (*pipelinefile.File, error) {
-	if file, err := pipelinefile.Read(path); err == nil && isSettings(file) {
-		_, err := l.settings(path, nil)
-		return nil, err
+func lintFile(l *pipelinefile.Loader, path string) (*pipelinefile.File, error) {
+	if file, err := l.Read(path); err == nil && isSettings(file) {
+		return nil, lintSettings(*l, path)
 	}
-	file, err := l.load(path)
+	file, err := l.Load(path)
 	if err != nil {
 		return file, err
 	}
@@ -89,6 +84,15 @@ func (l *loader) lintFile(path string) (*pipelinefile.File, error) {
 		return file, nil // a constructor would refuse the empty value
 	}
 	return file, file.Rehearse(host.New(file.Name, defaults.ClickHouse))
+}
+
+func lintSettings(l pipelinefile.Loader, path string) error {
+	l.SettingsPath = path
+	s, err := l.Settings(nil)
+	if s == nil {
+		return err
+	}
+	return errors.Join(err, s.HTTP.Check())
 }
 
 func isSettings(file *pipelinefile.File) bool {

@@ -16,7 +16,7 @@ func maskCommand() *cli.Command {
 		ArgsUsage: "PIPELINE",
 		Description: "Replaces each name by its pseudonym in the measurements, kept history and the log, and seals the dead letters.\n" +
 			"Restart the pipeline with the edited file first. It is safe beside the pipeline, and safe to repeat.",
-		Flags: settingsFlags(),
+		Flags: loaderFlags(),
 		Action: func(c *cli.Context) error {
 			return withPipeline(c, func(p *maintain.Pipeline, _ *config.Settings) error {
 				done, err := p.Mask(c.Context)
@@ -24,7 +24,7 @@ func maskCommand() *cli.Command {
 					return err
 				}
 				_, err = fmt.Fprintf(c.App.Writer, "%s: masked %d user names and sealed %d dead letters. Backups made before now still hold them.\n",
-					p.File.Name, done.Names, done.Letters)
+					p.Name(), done.Names, done.Letters)
 				return err
 			})
 		},

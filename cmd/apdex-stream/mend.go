@@ -21,41 +21,30 @@ func mendCommand() *cli.Command {
 		ArgsUsage: "[PIPELINE...]",
 		Description: "It reads all stored data against its checksums, sets damaged parts aside, and heals the named files or folders,\n" +
 			"or else pipelines. The exit status is 1 if a domain is still in doubt.",
-		Flags:  settingsFlags(),
+		Flags:  loaderFlags(),
 		Action: runMend,
 	}
 }
 
 func runMend(c *cli.Context) error {
-	s, err := loadSettings(c)
-	if err != nil {
+	var problems []error
+	files, s, err := loadAll(c, func(_ string, err error) { problems = append(problems, err) })
+	if err := errors.Join(append(problems, err)...); err != nil {
 		return err
-	}
-	locations, err := pipelinefile.Discover(pathArguments(c)...)
-	if err != nil {
-		return fmt.Errorf("%w; name the pipeline files to heal", err)
-	}
-	var files []*pipelinefile.File
-	for _, location := range locations {
-		file, err := pipelinefile.Load(location.Path)
-		if err == nil && len(locations) == 1 {
-			err = s.Apply(file.Settings)
-		}
-		if err != nil {
-			return err
-		}
-		if maintain.Stores(file) {
-			files = append(files, file)
-		}
 	}
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(c.App.Writer, format+"\n", args...) }
 	return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error {
 		if err := maintain.SetAsideDamaged(c.Context, db, func(table, part string) { say("%s: the part %s is damaged", table, part) }); err != nil {
 			return err
 		}
-		var problems []error
-		for _, file := range files {
-			if outcome, err := maintain.Heal(c.Context, file, s); err != nil {
+		for _, file := range slices.DeleteFunc(files, func(f *pipelinefile.File) bool { return !f.Stores() }) {
+			var outcome string
+			p, err := maintain.Open(c.Context, file, s.ClickHouse)
+			if err == nil {
+				outcome, err = p.Heal(c.Context, s.Verify)
+				err = errors.Join(err, p.Close())
+			}
+			if err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", file.Name, err))
 			} else if outcome != "" {
 				say("%s: %s", file.Name, outcome)
@@ -79,7 +68,7 @@ func acceptLossCommand() *cli.Command {
 		Usage:       "End a domain's doubt about damaged parts whose rows cannot be had again",
 		ArgsUsage:   "DOMAIN",
 		Description: "It changes no row. Doubts with other causes stay.",
-		Flags:       settingsFlags(),
+		Flags:       loaderFlags(),
 		Action: func(c *cli.Context) error {
 			if c.NArg() != 1 {
 				return errors.New("name one domain, as in: apdex-stream accept-loss orders")

@@ -1,32 +1,129 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config"
+	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
 	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
-// loadPipeline reads the pipeline file that is the command's one argument, and the settings with the
-// file's own sections applied, as run has them.
-func loadPipeline(c *cli.Context) (*pipelinefile.File, *config.Settings, error) {
-	if c.NArg() != 1 {
+// loaderFlags returns a command's own flags, followed by those that every command takes.
+func loaderFlags(own ...cli.Flag) []cli.Flag {
+	return append(own,
+		&cli.StringFlag{Name: "settings", Usage: "read what all domains share from `FILE`", DefaultText: config.DefaultPath + ", if it exists"},
+		&cli.StringSliceFlag{Name: "env-file", Aliases: []string{"e"}, Usage: "set environment variables from `FILE`, over those of secrets.env and of the environment"},
+		&cli.StringSliceFlag{Name: "set", Aliases: []string{"s"}, Usage: "set a field of config.yaml or of the pipeline file: `PATH=VALUE`"},
+		&cli.StringSliceFlag{Name: "resources", Aliases: []string{"r"}, Usage: "give each pipeline the Benthos resources in `FILE`"},
+		&cli.StringSliceFlag{Name: "templates", Aliases: []string{"t"}, Usage: "load a Benthos component template from `FILE`"},
+	)
+}
+
+// newLoader reads those flags, from before and after the command's name.
+func newLoader(c *cli.Context) *pipelinefile.Loader {
+	l := &pipelinefile.Loader{
+		SettingsPath: flagValue(c, "settings"), EnvFiles: flagValues(c, "env-file"), Resources: flagValues(c, "resources"),
+		Templates: flagValues(c, "templates"), Assignments: flagValues(c, "set"),
+		Alone: true, Chilled: flagValue(c, "chilled") == "true", AllowUnset: c.Bool("skip-env-var-check"),
+		Lint: pipelinefile.LintOptions{RejectDeprecated: c.Bool("deprecated"), RequireLabels: c.Bool("labels")},
+	}
+	if level := flagValue(c, "log.level"); level != "" {
+		l.Assignments = append(l.Assignments, "logger.level="+level)
+	}
+	return l
+}
+
+// loadSettings serves a command that reads no pipeline file.
+func loadSettings(c *cli.Context) (*config.Settings, error) {
+	l := newLoader(c)
+	if err := l.NoPipeline(); err != nil {
+		return nil, err
+	}
+	return l.Settings(nil)
+}
+
+// loadPipeline reads the one file that a command names, and config.yaml with that file's overrides.
+func loadPipeline(c *cli.Context, l *pipelinefile.Loader) (*pipelinefile.File, *config.Settings, error) {
+	path := cmp.Or(c.Args().First(), flagValue(c, "config"))
+	if path == "" || c.NArg() > 1 {
 		return nil, nil, fmt.Errorf("name one pipeline file, as in: %s pipelines/orders.yaml", c.Command.HelpName)
 	}
-	s, err := loadSettings(c)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, nil, fmt.Errorf("%s is a folder: name one of its files, or run them all with `apdex-stream streams %[1]s`", path)
+	}
+	if pipelinefile.IsTest(path) {
+		return nil, nil, fmt.Errorf("%s holds unit tests: run them with `apdex-stream test %[1]s`", path)
+	}
+	file, err := l.Load(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := pipelinefile.Load(c.Args().First())
-	if err != nil {
-		return nil, nil, err
+	s, err := l.Settings(file)
+	return file, s, err
+}
+
+// loadNamed serves a command whose argument is a pipeline file or a bare name, for which the file is
+// nil. The file's source may be gone, so its variables need not be set.
+func loadNamed(c *cli.Context) (file *pipelinefile.File, s *config.Settings, err error) {
+	if !slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(c.Args().First())) {
+		s, err = loadSettings(c)
+		return nil, s, err
 	}
-	return file, s, s.Apply(file.Settings)
+	l := newLoader(c)
+	if file, err = l.Read(c.Args().First()); err == nil {
+		s, err = l.Settings(file)
+	}
+	return file, s, err
+}
+
+// loadAll reads the files that a command's arguments lead to, or else those in pipelines. A file that
+// cannot be loaded is passed to failed.
+func loadAll(c *cli.Context, failed func(path string, err error)) (files []*pipelinefile.File, _ *config.Settings, _ error) {
+	paths, l := pathArguments(c), newLoader(c)
+	locations, err := pipelinefile.Discover(paths...)
+	if err == nil && len(locations) == 0 {
+		err = fmt.Errorf("there are no pipeline files in %s", strings.Join(paths, ", "))
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w; `apdex-stream init --domain NAME` writes one", err)
+	}
+	var alone *pipelinefile.File
+	for _, location := range locations {
+		file, err := l.Load(location.Path)
+		if len(locations) == 1 && c.NArg() == 1 { // It may name a ClickHouse of its own.
+			alone = file
+		}
+		if err != nil {
+			failed(location.Path, err)
+			continue
+		}
+		files = append(files, file)
+	}
+	s, err := l.Settings(alone)
+	return files, s, err
+}
+
+// withPipeline opens the pipeline file that is the command's one argument.
+func withPipeline(c *cli.Context, use func(*maintain.Pipeline, *config.Settings) error) error {
+	file, s, err := loadPipeline(c, newLoader(c))
+	if err != nil {
+		return err
+	}
+	p, err := maintain.Open(c.Context, file, s.ClickHouse)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(p, s), p.Close())
 }
 
 // withClickHouse connects for as long as use takes.

@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/doctor"
-	"github.com/apdex-stream/apdex-stream/internal/app/inspect"
 )
 
 func previewCommand() *cli.Command {
@@ -19,7 +18,7 @@ func previewCommand() *cli.Command {
 		Description: "It needs no CDC, and moves no checkpoint or offset. The file's processors do run. Rows for a table of your own, or from\n" +
 			"steps of your own, are tried on the table in ClickHouse, if that can be reached.\n" +
 			"The exit status is 1 if a row would go to dead_letters, or replace another.",
-		Flags: settingsFlags(
+		Flags: loaderFlags(
 			&cli.IntFlag{Name: "rows", Value: 3, Usage: "show up to `N` rows of each table"},
 			&cli.StringFlag{Name: "format", Value: "table", Usage: "table, or json for whole rows, one on each line"},
 		),
@@ -28,26 +27,23 @@ func previewCommand() *cli.Command {
 }
 
 func runPreview(c *cli.Context) error {
-	show := map[string]func(io.Writer, doctor.Sample, int) error{"table": inspect.PrintTables, "json": inspect.PrintJSON}[c.String("format")]
+	show := map[string]func(io.Writer, doctor.Sample, int) error{"table": doctor.PrintTables, "json": doctor.PrintJSON}[c.String("format")]
 	switch {
-	case c.NArg() != 1:
-		return errors.New("name one pipeline file: apdex-stream preview pipelines/orders.yaml")
 	case show == nil:
 		return errors.New("--format must be table or json")
 	case c.Int("rows") < 1 || c.Int("rows") > 10_000:
 		return errors.New("--rows must be from 1 to 10000")
 	}
-	s, err := loadSettings(c)
+	file, s, err := loadPipeline(c, newLoader(c))
 	if err != nil {
 		return err
 	}
-	pipeline, err := inspect.Open(c.Args().First(), s.ClickHouse)
+	pipeline, err := doctor.Open(file, s.ClickHouse)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = pipeline.Close() }()
-	pipeline.FindTables(c.Context)
-	sample, err := pipeline.Sample(c.Context, max(c.Int("rows"), inspect.SampleRows))
+	sample, err := pipeline.Preview(c.Context, max(c.Int("rows"), doctor.SampleRows))
 	if err != nil {
 		return err
 	}

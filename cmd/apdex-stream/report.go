@@ -22,7 +22,7 @@ func reportCommand() *cli.Command {
    Since when?                 report --from 7d --operation NAME --by hour
    Did the release cause it?   report --config-version 2.5.18.4 --baseline-version 2.5.17.9
    Was the SLA met?            report --from 2026-03-01 --to 2026-04-01 --sla 0.85 --hours 9-18 --days mon-fri --by domain`,
-		Flags: settingsFlags(
+		Flags: loaderFlags(
 			&cli.StringFlag{Name: "from", Usage: "take measurements that started at `TIME` or later"},
 			&cli.StringFlag{Name: "to", Usage: "take measurements that started before `TIME`"},
 			&cli.StringSliceFlag{Name: "by", DefaultText: "operation", Usage: "group by `KEYS`: domain, operation, user, client, version, and one of 5m, hour, day"},

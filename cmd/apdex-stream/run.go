@@ -1,15 +1,10 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/app/config"
-	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/internal/app/supervisor"
 )
 
@@ -46,35 +41,10 @@ func rootAction(c *cli.Context) error {
 }
 
 func runOne(c *cli.Context) error {
-	l, file, s, err := loadOne(c)
+	l := newLoader(c)
+	file, s, err := loadPipeline(c, l)
 	if err != nil {
 		return err
 	}
-	return serve(c, s, supervisor.Options{
-		Paths: []string{file.Path}, Load: l.load, Inputs: l.inputs, Alone: true, Watch: flagValue(c, "watcher") == "true",
-	})
-}
-
-// loadOne reads the one file that a command names, and config.yaml with that file's overrides.
-func loadOne(c *cli.Context) (*loader, *pipelinefile.File, *config.Settings, error) {
-	path := cmp.Or(c.Args().First(), flagValue(c, "config"))
-	if path == "" || c.NArg() > 1 {
-		return nil, nil, nil, errors.New("name one pipeline file, such as pipelines/orders.yaml; `streams` runs several")
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, nil, nil, fmt.Errorf("%s is a folder: run its files with `apdex-stream streams %[1]s`", path)
-	}
-	if pipelinefile.IsTest(path) {
-		return nil, nil, nil, fmt.Errorf("%s holds unit tests: run them with `apdex-stream test %[1]s`", path)
-	}
-	l, err := newLoader(c, true)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	file, err := l.load(path)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	s, err := l.settings(flagValue(c, "settings"), file.Settings)
-	return l, file, s, err
+	return supervisor.Serve(c.Context, supervisor.Options{Settings: s, Paths: []string{file.Path}, Loader: l, Watch: flagValue(c, "watcher") == "true"}, version(), c.App.ErrWriter)
 }

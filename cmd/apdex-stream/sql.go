@@ -18,7 +18,7 @@ func sqlCommand() *cli.Command {
 		Usage:       "Run a query on the store, which it cannot change",
 		ArgsUsage:   "QUERY",
 		Description: "With - for QUERY, it is read from standard input.",
-		Flags:       settingsFlags(&cli.StringFlag{Name: "format", Value: "table", Usage: "print as `FORMAT`: table, json, or csv for Excel"}),
+		Flags:       loaderFlags(&cli.StringFlag{Name: "format", Value: "table", Usage: "print as `FORMAT`: table, json, or csv for Excel"}),
 		Action:      runSQL,
 	}
 }

@@ -17,7 +17,7 @@ func statusCommand() *cli.Command {
 		Name:        "status",
 		Usage:       "Print each pipeline's state, position, lag, snapshot progress and last verification",
 		Description: "Pipelines report to ClickHouse, so this works from any machine that can reach it.\nThe exit status is 1 if a domain is in doubt.",
-		Flags: settingsFlags(
+		Flags: loaderFlags(
 			&cli.StringFlag{Name: "domain", Usage: "only the domain `NAME`"},
 			&cli.StringFlag{Name: "format", Value: "table", Usage: "print as `FORMAT`: table or json"},
 			&cli.BoolFlag{Name: "check", Usage: "exit with status 1 if a pipeline needs attention, or there is none"},

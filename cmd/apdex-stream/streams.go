@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/signal"
@@ -37,20 +38,19 @@ func runStreams(c *cli.Context) error {
 	if _, err := pipelinefile.Discover(paths...); err != nil {
 		return errors.Join(err, errors.New("name the folder of the pipeline files, or write the first with `apdex-stream init`"))
 	}
-	l, err := newLoader(c, false)
-	if err != nil {
-		return err
-	}
-	s, err := l.settings(settingsPath(c), nil)
+	l := newLoader(c)
+	// In Benthos, -c before `streams` names the shared file.
+	l.Alone, l.SettingsPath = false, cmp.Or(c.String("observability"), l.SettingsPath, flagValue(c, "config"))
+	s, err := l.Settings(nil)
 	if err != nil {
 		return err
 	}
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
-	return serve(c, s, supervisor.Options{
-		Paths: paths, Load: l.load, Inputs: l.inputs, Reload: reload,
+	return supervisor.Serve(c.Context, supervisor.Options{
+		Settings: s, Paths: paths, Loader: l, Reload: reload,
 		Watch: flagValue(c, "watcher") != "false", PrefixEndpoints: c.Bool("prefix-stream-endpoints"),
-	})
+	}, version(), c.App.ErrWriter)
 }
 
 func pathArguments(c *cli.Context) []string {

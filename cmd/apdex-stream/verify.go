@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
 
@@ -56,7 +55,7 @@ func rebuildCommand() *cli.Command {
 }
 
 func periodFlags(own ...cli.Flag) []cli.Flag {
-	return settingsFlags(append([]cli.Flag{
+	return loaderFlags(append([]cli.Flag{
 		&cli.StringFlag{Name: "from", Usage: "take measurements that started at `TIME` or later: a date, RFC 3339, or an age such as 24h"},
 		&cli.StringFlag{Name: "to", Usage: "take measurements that started before `TIME`"},
 	}, own...)...)
@@ -74,7 +73,7 @@ func checkFlags(own ...cli.Flag) []cli.Flag {
 func runCheck(c *cli.Context, o verify.Options) error {
 	var result verify.Report
 	err := withPipeline(c, func(p *maintain.Pipeline, s *config.Settings) (err error) {
-		if o.From, o.To, err = period(c, p.Zone); err != nil {
+		if o.From, o.To, err = period(c, p.File.Zone()); err != nil {
 			return err
 		}
 		o.Force, o.Examples, o.Progress = c.Bool("force"), int(c.Uint("show")), progress(c)
@@ -94,7 +93,7 @@ func runCheck(c *cli.Context, o verify.Options) error {
 		if err := result.Print(c.App.Writer); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(c.App.Writer, "%s: %s\n%s", p.File.Name, redact.Text(result.Summary()), nextStep(p, o, result))
+		_, err = fmt.Fprintf(c.App.Writer, "%s: %s\n%s", p.Name(), redact.Text(result.Summary()), nextStep(p, o, result))
 		return err
 	})
 	switch {
@@ -115,22 +114,9 @@ func nextStep(p *maintain.Pipeline, o verify.Options, result verify.Report) (adv
 	}
 	if t := result.Tables[0]; o.Rebuild && !o.DropHistory && result.Against == verify.AgainstTheSource && t.Kept > 0 {
 		advice += fmt.Sprintf("keep_history protects the rows recorded before %s. If the mistake gave such rows wrong keys, run this again with --from and --drop-history.\n",
-			time.Now().Add(-p.KeepAge()).In(p.Zone).Format(time.DateOnly))
+			time.Now().Add(-p.KeepAge()).In(p.File.Zone()).Format(time.DateOnly))
 	}
 	return advice
-}
-
-// withPipeline opens the pipeline file that is the command's one argument.
-func withPipeline(c *cli.Context, use func(*maintain.Pipeline, *config.Settings) error) error {
-	file, s, err := loadPipeline(c)
-	if err != nil {
-		return err
-	}
-	p, err := maintain.Open(c.Context, file, s.ClickHouse)
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(p, s), p.Close())
 }
 
 func period(c *cli.Context, zone *time.Location) (from, to time.Time, err error) {

@@ -33,8 +33,9 @@ type Row struct {
 	JSON []byte
 	Err  error
 	// Index is the event's place in the bundle.
-	Index     int
-	FromKafka bool
+	Index int
+	// Ordered marks an event of a stream whose input knows its place, and watches for breaks itself.
+	Ordered bool
 	// Epoch, if Stamped, is the event's in place of the file's.
 	Epoch   uint16
 	Stamped bool

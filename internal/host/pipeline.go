@@ -50,10 +50,12 @@ type Layout struct {
 	Script string
 	// OwnSteps says that there is a processor other than debezium_to_sign and onec_apdex.
 	OwnSteps bool
+	// Mapping returns the text at a path under onec_apdex. It is nil without that processor.
+	Mapping func(path ...string) string
 }
 
 // Task is work that a processor needs done in ClickHouse. The output calls it once the tables
-// exist and before it stores a row, and again every hour, so it must be safe to repeat.
+// exist and before it stores a row, and a job does every hour, so it must be safe to repeat.
 type Task func(ctx context.Context, config clickhouse.Config) error
 
 type key struct{}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
-	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 )
 
 // ErrOtherTable is returned for a row of a table that the mapping does not name.
@@ -144,10 +143,10 @@ func (m *Mapper) appendColumn(dst []byte, c *Column, value rawjson.Value, modeKn
 		return append(dst, "null"...), nil
 	case value.Kind() == rawjson.Null:
 		return nil, errors.New("is not a value that 1C stores: check that the column still exists and is captured, and on PostgreSQL run ALTER TABLE ... REPLICA IDENTITY FULL")
-	case debezium.Unavailable(value) && m.update && (c.Kind == Text || c.Kind == User || c.Kind == Comment):
+	case change.Unavailable(value) && m.update && (c.Kind == Text || c.Kind == User || c.Kind == Comment):
 		// The update has left it alone, and the output takes it from the stored row.
-		return appendAs(dst, c.Kind, debezium.Placeholder), nil
-	case debezium.Unavailable(value):
+		return appendAs(dst, c.Kind, change.Placeholder), nil
+	case change.Unavailable(value):
 		return nil, errors.New("stands for a value that Debezium did not get: on PostgreSQL run ALTER TABLE ... REPLICA IDENTITY FULL, or add the connector's reselect post processor")
 	}
 	return m.appendValue(dst, c, value, m.base64 || !modeKnown && isBase64(value))
@@ -176,7 +175,7 @@ func appendAs(dst []byte, kind Kind, text string) []byte {
 
 // excerpt shows a value in an error, unless it is one that may have to be masked.
 func excerpt(c *Column, value rawjson.Value) string {
-	if c.Kind == User && value.Kind() != rawjson.Null && !debezium.Unavailable(value) {
+	if c.Kind == User && value.Kind() != rawjson.Null && !change.Unavailable(value) {
 		return "the value"
 	}
 	return value.Excerpt()

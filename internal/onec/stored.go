@@ -17,3 +17,18 @@ func RefOf(id uuid.UUID) (r Ref) {
 	copy(r[12:], id[:4])
 	return r
 }
+
+// Measurement is a row of the register as it is stored, whatever source it came from. Its JSON form is
+// what onec_apdex makes, and its tags are the table's columns.
+type Measurement struct {
+	Domain     string    `json:"domain"`
+	Operation  uuid.UUID `json:"operation_id"`
+	StartedAt  time.Time `json:"started_at"`
+	Session    int64     `json:"session"`
+	RecordedAt time.Time `json:"recorded_at"`
+	DurationMS int64     `json:"duration_ms"`
+	Weight     int64     `json:"weight"`
+	User       string    `json:"user"`
+	Failed     bool      `json:"failed"`
+	Comment    string    `json:"comment"`
+}

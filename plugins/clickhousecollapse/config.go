@@ -96,9 +96,9 @@ output:
 // Config is the output's configuration.
 type Config struct {
 	// Table is the user's own, or empty when rows name theirs.
-	Table string
+	Table      string
+	Migrations schema.Set
 
-	migrations    schema.Set
 	ownsTable     bool
 	lettersSecret string
 	maxFailures   int
@@ -141,7 +141,7 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 	case c.replicaMargin < time.Second:
 		return c, errors.New(fieldReplicaMargin + " must be 1s or more")
 	}
-	c.migrations = cmp.Or(schema.Set(migrations), schema.Core)
+	c.Migrations = cmp.Or(schema.Set(migrations), schema.Core)
 	if c.count = c.batching.Count; c.count == 0 && c.batching.ByteSize == 0 && c.batching.Check == "" {
 		c.batching.Count = defaultBatchCount
 	}
@@ -158,7 +158,7 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 
 // prepare creates the tables, and lets the processors do their part.
 func (c Config) prepare(ctx context.Context, db *clickhouse.DB, pipeline *host.Pipeline) error {
-	if err := schema.Migrate(ctx, db, c.migrations); err != nil {
+	if err := schema.Migrate(ctx, db, c.Migrations); err != nil {
 		return err
 	}
 	if err := c.RemindOfLetters(ctx, db, pipeline); err != nil {

@@ -99,7 +99,7 @@ func changedPlaceholder(row []byte, lacking []string) error {
 	var fields rawjson.Fields
 	for _, name := range lacking {
 		for fields.Reset(row); fields.Next(); {
-			if string(fields.Key()) == name && !debezium.Unavailable(fields.Value()) {
+			if string(fields.Key()) == name && !change.Unavailable(fields.Value()) {
 				return writer.ChangedPlaceholder(name)
 			}
 		}

@@ -18,7 +18,6 @@ import (
 )
 
 const (
-	taskInterval    = time.Hour
 	warningInterval = 10 * time.Second
 	// bundlesInFlight is enough to fill the writer's rounds, which are what bounds memory.
 	bundlesInFlight = 96
@@ -95,7 +94,6 @@ func (o *output) Connect(ctx context.Context) error {
 	}
 	o.started.Do(func() {
 		o.background.Go(func() { _ = o.fail(o.writer.Follow(o.running)) })
-		o.background.Go(o.repeatTasks)
 	})
 	return nil
 }
@@ -179,19 +177,6 @@ func (o *output) retrying(err error) {
 	o.pipeline.Stall(err)
 	if o.retries.Incr(1, o.domain); o.retryWarning.allow() {
 		o.log.Warnf("waiting for ClickHouse: %v", err)
-	}
-}
-
-func (o *output) repeatTasks() {
-	for {
-		select {
-		case <-o.running.Done():
-			return
-		case <-time.After(taskInterval):
-		}
-		if err := runTasks(o.running, o.pipeline); err != nil && o.running.Err() == nil {
-			o.log.Warnf("hourly upkeep failed, and will be tried again: %v", err)
-		}
 	}
 }
 

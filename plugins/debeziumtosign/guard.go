@@ -69,7 +69,7 @@ func (g *guard) close() {
 }
 
 // checkPlace refuses a table's events from any place but the first in their epoch.
-func (g *guard) checkPlace(o origin, fromKafka bool) error {
+func (g *guard) checkPlace(o origin, ordered bool) error {
 	if verdict, judged := g.verdicts.Load(o); judged {
 		err, _ := verdict.(error)
 		return err
@@ -88,15 +88,15 @@ func (g *guard) checkPlace(o origin, fromKafka bool) error {
 		if first.Differs(o.place) {
 			refusal = fmt.Errorf("%w: the rows of %s come from %s, and an event from %s would overwrite them. To take one only, "+
 				"set debezium_to_sign's %s to ['%[3]s']. If the second has replaced the first, %[6]s",
-				host.ErrStop, o.table, first, o.place, fieldPlaces, acceptAdvice(o, fromKafka))
+				host.ErrStop, o.table, first, o.place, fieldPlaces, acceptAdvice(o, ordered))
 		}
 	}
 	g.verdicts.Store(o, refusal)
 	return refusal
 }
 
-func acceptAdvice(o origin, fromKafka bool) string {
-	if fromKafka {
+func acceptAdvice(o origin, ordered bool) string {
+	if ordered {
 		return "run " + timeline.AcceptAdvice
 	}
 	return fmt.Sprintf("read its events apart from the earlier ones, with debezium_to_sign's epoch set to %d", int(o.epoch)+1)

@@ -220,7 +220,7 @@ func (p *processor) decodeMessage(decoder *decoder, msg *service.Message) ([]byt
 		return nil, debezium.Event{}, errors.New("the event holds a value that JSON cannot carry, such as NaN: make it a string")
 	}
 	row := host.Row{JSON: raw}
-	_, row.FromKafka = msg.MetaGetMut("kafka_topic")
+	_, row.Ordered = msg.MetaGetMut("kafka_topic")
 	if epoch, ok := msg.MetaGetMut(host.MetaEpoch); ok {
 		number, _ := epoch.(int64)
 		row.Epoch, row.Stamped = uint16(number), true
@@ -239,8 +239,8 @@ func (p *processor) decode(decoder *decoder, row *host.Row) (debezium.Event, err
 		row.JSON = debezium.Head(row.JSON, len(row.JSON))
 		return event, err
 	case err != nil:
-		return event, p.explain(err, row.FromKafka)
-	case event.Tombstone && p.dropsDeletes.Load() && (row.FromKafka || len(row.JSON) > 1):
+		return event, p.explain(err, row.Ordered)
+	case event.Tombstone && p.dropsDeletes.Load() && (row.Ordered || len(row.JSON) > 1):
 		return event, errDeleteLost
 	case event.Op == 0 || !p.places.Have(event.Place):
 		return debezium.Event{}, nil
@@ -248,7 +248,7 @@ func (p *processor) decode(decoder *decoder, row *host.Row) (debezium.Event, err
 	if p.dropsDeletes.Load() != event.DropsDeletes && !p.dropsDeletes.Swap(event.DropsDeletes) && event.DropsDeletes {
 		p.log.Warn("Events are flattened and have no __deleted field, so deletes cannot be applied: set the connector's delete.tombstone.handling.mode to rewrite")
 	}
-	if event.OwnEpoch && !row.FromKafka {
+	if event.OwnEpoch && !row.Ordered {
 		return event, nil
 	}
 	if row.Stamped && !event.OwnEpoch {
@@ -257,12 +257,12 @@ func (p *processor) decode(decoder *decoder, row *host.Row) (debezium.Event, err
 	from := origin{event.Table, event.Position.Epoch, event.Place}
 	if from != decoder.passed {
 		p.readable.Store(true)
-		if err := p.guard.checkPlace(from, row.FromKafka); err != nil {
+		if err := p.guard.checkPlace(from, row.Ordered); err != nil {
 			return event, err
 		}
 		decoder.passed = from
 	}
-	if !row.FromKafka {
+	if !row.Ordered {
 		if err = p.guard.checkOrder(from, &event); err != nil {
 			p.rewound.Incr(1)
 		}
@@ -271,9 +271,9 @@ func (p *processor) decode(decoder *decoder, row *host.Row) (debezium.Event, err
 }
 
 // explain adds what follows from a message's error. The kafka input has seen to that already.
-func (p *processor) explain(err error, fromKafka bool) error {
+func (p *processor) explain(err error, ordered bool) error {
 	switch {
-	case fromKafka:
+	case ordered:
 	case errors.Is(err, debezium.ErrAvro) && !p.readable.Load():
 		return fmt.Errorf("%w: %w", host.ErrStop, err)
 	case errors.Is(err, debezium.ErrTruncated):

@@ -16,25 +16,25 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 )
 
-// KeyCheck holds the sorting key of a table of the user's against the source's key, which Debezium
+// keyCheck holds the sorting key of a table of the user's against the source's key, which Debezium
 // puts in each record's key. Its zero value checks nothing.
-type KeyCheck struct {
+type keyCheck struct {
 	table  *collapse.Table
 	script collapse.Script
 	// seen holds the topics that have been judged, by their first change.
 	seen map[string]bool
 }
 
-// NewKeyCheck returns the check for a pipeline whose rows go to the table.
-func NewKeyCheck(p *host.Pipeline, table *collapse.Table) KeyCheck {
+// newKeyCheck returns the check for a pipeline whose rows go to the table.
+func newKeyCheck(p *host.Pipeline, table *collapse.Table) keyCheck {
 	if len(p.Mappings()) > 0 { // The mapping makes the key.
-		return KeyCheck{}
+		return keyCheck{}
 	}
-	return KeyCheck{table: table, script: collapse.Script(p.Layout.Script), seen: map[string]bool{}}
+	return keyCheck{table: table, script: collapse.Script(p.Layout.Script), seen: map[string]bool{}}
 }
 
 // Check refuses records whose rows the table could not tell apart.
-func (c KeyCheck) Check(records []*kgo.Record) error {
+func (c keyCheck) Check(records []*kgo.Record) error {
 	if c.table == nil {
 		return nil
 	}
@@ -82,7 +82,7 @@ func payloadOf(text []byte) (fields map[string]json.RawMessage) {
 
 // ownTable is the input's view of the table that the output's `table` names.
 type ownTable struct {
-	KeyCheck
+	keyCheck
 	// store stays open, or an embedded server would stop before the output has connected.
 	store *coredb.Conn
 }
@@ -96,7 +96,7 @@ func (o *ownTable) read(ctx context.Context, p *host.Pipeline) error {
 	}
 	err := o.store.Do(ctx, func(ctx context.Context, db *clickhouse.DB) error {
 		table, err := collapse.Inspect(ctx, db, p.Layout.Table)
-		o.KeyCheck = NewKeyCheck(p, table)
+		o.keyCheck = newKeyCheck(p, table)
 		return err
 	})
 	if errors.Is(err, collapse.ErrUnsuitable) { // The output says what is wrong with it.

@@ -57,7 +57,7 @@ func bundle(consumer *kafka.Consumer, batch *kafka.Batch, allMetadata bool) *hos
 		Rows: func(yield func(*host.Row) bool) {
 			var row host.Row
 			for i, r := range batch.Records {
-				row = host.Row{JSON: r.Value, Index: i, FromKafka: true}
+				row = host.Row{JSON: r.Value, Index: i, Ordered: true}
 				row.Epoch, row.Stamped = timeline.EpochOf(r)
 				if !yield(&row) {
 					return

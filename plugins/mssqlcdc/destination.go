@@ -10,8 +10,8 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
 
-// Destination says where the rows of the tables go. The pipeline's processors must have been built.
-func Destination(p *host.Pipeline, tables []mssql.Name) cdc.Destination {
+// destination says where the rows of the tables go. The pipeline's processors must have been built.
+func destination(p *host.Pipeline, tables []mssql.Name) cdc.Destination {
 	layout, mappings := p.Layout, p.Mappings()
 	d := cdc.Destination{Pipeline: p.Name, Script: collapse.Script(layout.Script), Stored: map[string]string{}}
 	if !layout.Collapses {
@@ -37,8 +37,8 @@ func Destination(p *host.Pipeline, tables []mssql.Name) cdc.Destination {
 	return d
 }
 
-// DeclaredColumns returns the columns of a table that the pipeline's processors cannot do without.
-func DeclaredColumns(p *host.Pipeline, table mssql.Name) (columns []string) {
+// declaredColumns returns the columns of a table that the pipeline's processors cannot do without.
+func declaredColumns(p *host.Pipeline, table mssql.Name) (columns []string) {
 	for _, mapping := range p.Mappings() {
 		for _, route := range mapping.Routes {
 			if change.SameTable(route.Source, table.Table) {

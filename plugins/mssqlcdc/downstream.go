@@ -15,7 +15,7 @@ import (
 // downstream is the rest of the pipeline, as the source sees it.
 type downstream struct{ *host.Pipeline }
 
-func (d downstream) Columns(table mssql.Name) []string { return DeclaredColumns(d.Pipeline, table) }
+func (d downstream) Columns(table mssql.Name) []string { return declaredColumns(d.Pipeline, table) }
 
 func (d downstream) Sweep(ctx context.Context, table mssql.Name, at change.Position, began time.Time) (uint64, error) {
 	store := d.Store()

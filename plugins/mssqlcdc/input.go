@@ -72,7 +72,7 @@ func (in *input) ready() bool {
 func (in *input) run() {
 	defer close(in.ended)
 	in.pipeline.AwaitStore(in.ctx)
-	in.source.SetDestination(Destination(in.pipeline, in.config.Tables))
+	in.source.SetDestination(destination(in.pipeline, in.config.Tables))
 	reporter := startReporter(in)
 	defer reporter.stop()
 	if err := in.source.Run(in.ctx); err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	service.MustRegisterBatchProcessor("onec_apdex", Spec(),
+	service.MustRegisterBatchProcessor(Name, Spec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
 			config, err := ConfigFromParsed(conf)
 			if err != nil {

@@ -5,6 +5,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
+// Name is the processor's name in YAML.
+const Name = "onec_apdex"
+
 const (
 	fieldDomain          = "domain"
 	fieldYearOffset      = "year_offset"

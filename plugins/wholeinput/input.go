@@ -50,15 +50,15 @@ type input struct {
 	deletes  bool
 
 	// unread are the names of the sources that have not been opened.
-	unread []string
-	open   func(name string) (*source, error)
-	source *source
+	unread  []string
+	open    func(name string) (*opened, error)
+	current *opened
 	// failure is reported by Close, when all that was read has been acknowledged.
 	failure error
 }
 
-// source is the file that is being read.
-type source struct {
+// opened is the file that is being read.
+type opened struct {
 	name string
 	// modified is zero for standard input.
 	modified time.Time
@@ -115,11 +115,11 @@ func expand(patterns []string) (files []string, _ error) {
 	return files, nil
 }
 
-func openStdin(name string) (*source, error) {
-	return &source{name: name, reader: &bounded{ReadCloser: io.NopCloser(os.Stdin)}}, nil
+func openStdin(name string) (*opened, error) {
+	return &opened{name: name, reader: &bounded{ReadCloser: io.NopCloser(os.Stdin)}}, nil
 }
 
-func openFile(path string) (*source, error) {
+func openFile(path string) (*opened, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -128,18 +128,18 @@ func openFile(path string) (*source, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &source{name: path, modified: info.ModTime().UTC(), reader: &bounded{ReadCloser: file}}, nil
+	return &opened{name: path, modified: info.ModTime().UTC(), reader: &bounded{ReadCloser: file}}, nil
 }
 
 func (*input) Connect(context.Context) error { return nil }
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
-	for in.failure == nil && (in.source != nil || len(in.unread) > 0) {
-		if in.source == nil {
+	for in.failure == nil && (in.current != nil || len(in.unread) > 0) {
+		if in.current == nil {
 			in.failure = in.begin()
 			continue
 		}
-		s := in.source
+		s := in.current
 		batch, ack, err := s.scanner.NextBatch(ctx)
 		switch {
 		case err == nil && len(batch) == 0:
@@ -152,7 +152,7 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 		// Only the bare io.EOF is the end. A wrapped one is a file that was cut short.
 		case errors.Is(err, io.EOF) && errors.Unwrap(err) == nil:
 			_ = s.scanner.Close(ctx)
-			in.source = nil
+			in.current = nil
 		default:
 			in.failure = fmt.Errorf("%s cannot be read past its first %d messages: %w; correct it and run this again, which stores nothing twice",
 				s.name, s.messages, err)
@@ -177,11 +177,11 @@ func (in *input) begin() error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("%s cannot be read: %w", s.name, err), s.reader.Close())
 	}
-	in.source, in.unread = s, in.unread[1:]
+	in.current, in.unread = s, in.unread[1:]
 	return nil
 }
 
-func (s *source) label(batch service.MessageBatch) {
+func (s *opened) label(batch service.MessageBatch) {
 	s.messages, s.reader.taken = s.messages+len(batch), 0
 	for _, msg := range batch {
 		if s.cut = s.cut || msg.GetError() != nil; !s.modified.IsZero() {
@@ -196,8 +196,8 @@ func (in *input) Close(ctx context.Context) error {
 	if in.failure != nil {
 		in.pipeline.Fail(in.failure)
 	}
-	if in.source != nil {
-		return in.source.scanner.Close(ctx)
+	if in.current != nil {
+		return in.current.scanner.Close(ctx)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/status"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
@@ -171,7 +171,7 @@ func TestAStandbyTakesOverFromAFrozenProcessAndSIGTERMDrains(t *testing.T) {
 	s.Record(s.Invent(time.Now()))
 	s.converge(first)
 	require.Zero(t, first.Term().Code)
-	record, err := checkpoint.Load(t.Context(), s.db, "orders")
+	record, err := cdc.Load(t.Context(), s.db, "orders")
 	require.NoError(t, err)
 	require.Empty(t, record.Holder)
 	require.Equal(t, s.src.Control().MaxLSN(), record.State.Tables["dbo._inforg29771"].Cursor.Commit)

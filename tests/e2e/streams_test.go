@@ -93,8 +93,8 @@ func TestAFailingDomainShowsAndStopsNoOther(t *testing.T) {
 	p := env.Start(t, "streams", "-e", "secrets.env", "p/*.yaml", "p/good_benthos_test.yaml")
 
 	want := pipelineStates{"good": status.Running, "unset": status.Failed, "late": status.Failed, "shared": status.Failed}
-	status, body := waitStates(p, want)
-	require.Equal(t, http.StatusServiceUnavailable, status)
+	code, body := waitStates(p, want)
+	require.Equal(t, http.StatusServiceUnavailable, code)
 	require.Contains(t, body, "the environment variable WORD is not set")
 	require.Contains(t, body, "move it to config.yaml")
 	waitSeries(p, `apdex_stream_pipeline_failed{domain="",pipeline="unset"} 1`)
@@ -106,8 +106,8 @@ func TestAFailingDomainShowsAndStopsNoOther(t *testing.T) {
 	p.WaitLog("said mended")
 	harness.WriteFile(t, env.Dir, "late.txt", "came late\n")
 	p.Signal(syscall.SIGHUP)
-	status, _ = waitStates(p, pipelineStates{"good": status.Running, "unset": status.Running, "late": status.Finished})
-	require.Equal(t, http.StatusOK, status)
+	code, _ = waitStates(p, pipelineStates{"good": status.Running, "unset": status.Running, "late": status.Finished})
+	require.Equal(t, http.StatusOK, code)
 	require.Equal(t, 1, timesStarted(p, "p/good.yaml"))
 	require.Zero(t, p.Term().Code)
 }
@@ -124,8 +124,8 @@ func TestDomainsComeChangeAndGoWhileTheRestRun(t *testing.T) {
 
 	harness.WriteFile(t, env.Dir, "pipelines/east/new.yaml", saying("two")+"typo: 1\n")
 	waitSeries(p, `apdex_stream_pipeline_reload_failed{domain="",pipeline="east_new"} 1`)
-	status, body := waitStates(p, pipelineStates{"steady": status.Running, "east_new": status.Running})
-	require.Equal(t, http.StatusOK, status)
+	code, body := waitStates(p, pipelineStates{"steady": status.Running, "east_new": status.Running})
+	require.Equal(t, http.StatusOK, code)
 	require.Contains(t, body, "new.yaml:3: field typo not recognised")
 
 	harness.WriteFile(t, env.Dir, "pipelines/east/new.yaml", saying("two"))

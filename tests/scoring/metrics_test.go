@@ -101,13 +101,13 @@ func TestAnOutageShowsInMetricsAndOnThePage(t *testing.T) {
 	require.Error(t, ping())
 	require.Equal(t, map[string]float64{"apdex_stream_clickhouse_readable": 0}, w.scrape(false))
 	require.Equal(t, http.StatusBadGateway, w.page("/api/overview", &answer))
-	var status struct {
+	var shown struct {
 		Problem   object
 		Pipelines []object
 	}
-	w.page("/api/status", &status, status.Live{Name: "orders", State: status.Connecting, Error: "refused"})
-	require.Equal(t, "clickhouse", status.Problem["code"])
-	require.Subset(t, status.Pipelines[0], object{"pipeline": "orders", "healthy": false, "detail": "refused"})
+	w.page("/api/status", &shown, status.Live{Name: "orders", State: status.Connecting, Error: "refused"})
+	require.Equal(t, "clickhouse", shown.Problem["code"])
+	require.Subset(t, shown.Pipelines[0], object{"pipeline": "orders", "healthy": false, "detail": "refused"})
 
 	server.Restart(t)
 	require.NoError(t, ping())
@@ -126,12 +126,12 @@ func TestThePageShowsPipelinesOfOtherProcessesAndItsOwn(t *testing.T) {
 	}
 	w.exec("INSERT INTO dead_letters (pipeline, id) VALUES ('c', 'x')")
 
-	var status struct{ Pipelines []object }
-	w.page("/api/status", &status,
+	var shown struct{ Pipelines []object }
+	w.page("/api/status", &shown,
 		status.Live{Name: "a", State: status.Running}, status.Live{Name: "d", State: status.Failed, Error: "set D_DSN"})
-	require.Len(t, status.Pipelines, 4)
-	require.Subset(t, status.Pipelines[0], object{"state": "streaming", "healthy": true, "lag_seconds": 1.5})
-	require.Subset(t, status.Pipelines[1], object{"healthy": false, "warnings": []any{object{"code": "capture_stopped", "message": "start the job"}}})
-	require.Subset(t, status.Pipelines[2], object{"healthy": false, "dead_letters": 1.0})
-	require.Subset(t, status.Pipelines[3], object{"state": "failed", "healthy": false, "detail": "set D_DSN"})
+	require.Len(t, shown.Pipelines, 4)
+	require.Subset(t, shown.Pipelines[0], object{"state": "streaming", "healthy": true, "lag_seconds": 1.5})
+	require.Subset(t, shown.Pipelines[1], object{"healthy": false, "warnings": []any{object{"code": "capture_stopped", "message": "start the job"}}})
+	require.Subset(t, shown.Pipelines[2], object{"healthy": false, "dead_letters": 1.0})
+	require.Subset(t, shown.Pipelines[3], object{"state": "failed", "healthy": false, "detail": "set D_DSN"})
 }

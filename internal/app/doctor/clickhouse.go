@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/store/schema"
@@ -36,17 +37,17 @@ func (r *Report) ClickHouse(ctx context.Context, config clickhouse.Config) *clic
 	)
 	db, err := clickhouse.Open(ctx, config)
 	if err == nil {
-		err = db.QueryRow(ctx, statement("clickhouse")).Scan(&version, &user, &readOnly)
+		err = db.QueryRow(ctx, "SELECT version(), currentUser(), toUInt64(getSetting('readonly'))").Scan(&version, &user, &readOnly)
 	}
 	if errors.Is(err, clickhouse.ErrSplit) {
-		r.Add(Problem, "cluster", err.Error(), "see Replacing a replica in docs/cluster.md")
+		r.Add(source.Problem, "cluster", err.Error(), "see Replacing a replica in docs/cluster.md")
 		return nil
 	}
 	if err != nil {
-		r.Add(Problem, "connection", err.Error(), "check CLICKHOUSE_DSN, or clickhouse.dsn in config.yaml, and that the server runs")
+		r.Add(source.Problem, "connection", err.Error(), "check CLICKHOUSE_DSN, or clickhouse.dsn in config.yaml, and that the server runs")
 		return db
 	}
-	r.ok("connection", "%s, database %s", db.Address, db.Database)
+	r.Pass("connection", "%s, database %s", db.Address, db.Database)
 	r.version(version)
 	r.privileges(ctx, db, user, readOnly != 0)
 	r.store(ctx, db, config)
@@ -56,15 +57,15 @@ func (r *Report) ClickHouse(ctx context.Context, config clickhouse.Config) *clic
 func (r *Report) version(version string) {
 	var year, month int
 	if _, err := fmt.Sscanf(version, "%d.%d", &year, &month); err != nil || year < 25 || year == 25 && month < 8 {
-		r.Add(Problem, "version", "ClickHouse "+version+" is too old", "upgrade it to 25.8 or later")
+		r.Add(source.Problem, "version", "ClickHouse "+version+" is too old", "upgrade it to 25.8 or later")
 		return
 	}
-	r.ok("version", "%s", version)
+	r.Pass("version", "%s", version)
 }
 
 func (r *Report) privileges(ctx context.Context, db *clickhouse.DB, user string, readOnly bool) {
 	if readOnly {
-		r.Add(Problem, "rights", "the user "+user+" is read-only", "give it a settings profile with readonly = 0")
+		r.Add(source.Problem, "rights", "the user "+user+" is read-only", "give it a settings profile with readonly = 0")
 		return
 	}
 	var missing []string
@@ -76,16 +77,16 @@ func (r *Report) privileges(ctx context.Context, db *clickhouse.DB, user string,
 		}
 	}
 	if len(missing) > 0 {
-		r.Add(Problem, "rights", fmt.Sprintf("the user %s lacks %d of the rights that the product needs", user, len(missing)), strings.Join(missing, "\n"))
+		r.Add(source.Problem, "rights", fmt.Sprintf("the user %s lacks %d of the rights that the product needs", user, len(missing)), strings.Join(missing, "\n"))
 		return
 	}
-	r.ok("rights", "the user %s may write and migrate", user)
+	r.Pass("rights", "the user %s may write and migrate", user)
 }
 
 // Output is what a pipeline asks of ClickHouse.
 type Output struct {
-	// Pipeline is the name under which its dead letters are kept.
-	Pipeline   string
+	// Names are those under which its dead letters are kept.
+	Names      []string
 	Migrations schema.Set
 	Tables     []string
 }
@@ -95,17 +96,17 @@ func (r *Report) Schema(ctx context.Context, db *clickhouse.DB, out Output) {
 	pending, err := schema.Pending(ctx, db, out.Migrations)
 	switch {
 	case errors.Is(err, schema.ErrNewer):
-		r.Add(Problem, "schema", err.Error(), "install the release that migrated them, or a later one")
+		r.Add(source.Problem, "schema", err.Error(), "install the release that migrated them, or a later one")
 	case err != nil:
-		r.Add(Problem, "schema", err.Error(), "check the user's rights, and that no other program uses this database")
+		r.Add(source.Problem, "schema", err.Error(), "check the user's rights, and that no other program uses this database")
 	case len(pending) > 0 && out.Migrations != schema.Core:
-		r.ok("schema", "the pipeline will apply %d migrations when it starts", len(pending))
+		r.Pass("schema", "the pipeline will apply %d migrations when it starts", len(pending))
 	default:
 		r.tables(ctx, db, out)
 	}
 	var letters uint64
-	if db.QueryRow(ctx, statement("dead_letters"), out.Pipeline).Scan(&letters) == nil && letters > 0 {
-		r.Add(Warning, "dead-letters", fmt.Sprintf("%d events could not be stored, and are missing from the figures", letters),
+	if db.QueryRow(ctx, "SELECT uniqExact(id) FROM dead_letters WHERE has(?, pipeline)", out.Names).Scan(&letters) == nil && letters > 0 {
+		r.Add(source.Warning, "dead-letters", fmt.Sprintf("%d events could not be stored, and are missing from the figures", letters),
 			"`apdex-stream dead-letters list` shows why; after a fix, `apdex-stream dead-letters replay` stores them")
 	}
 }
@@ -115,7 +116,7 @@ func (r *Report) Schema(ctx context.Context, db *clickhouse.DB, out Output) {
 func (r *Report) Targets(ctx context.Context, db *clickhouse.DB, domain string) {
 	unknown, _ := apdex.UnknownTargets(ctx, db, domain) // Schema has reported what is wrong with the tables
 	for _, name := range unknown {
-		r.Add(Warning, "targets", "it has no effect: in 1C "+name.Error(), "in profiles.use give a profile's name, and in targets an operation's Имя or its UUID")
+		r.Add(source.Warning, "targets", "it has no effect: in 1C "+name.Error(), "in profiles.use give a profile's name, and in targets an operation's Имя or its UUID")
 	}
 }
 
@@ -127,10 +128,10 @@ func (r *Report) tables(ctx context.Context, db *clickhouse.DB, out Output) {
 	before := len(r.Findings)
 	for _, table := range out.Tables {
 		if err := collapse.Check(ctx, db, table); err != nil {
-			r.Add(Problem, "schema", err.Error(), fix)
+			r.Add(source.Problem, "schema", err.Error(), fix)
 		}
 	}
 	if len(r.Findings) == before {
-		r.ok("schema", "up to date: %s", strings.Join(out.Tables, ", "))
+		r.Pass("schema", "up to date: %s", strings.Join(out.Tables, ", "))
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/onec"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 )
 
 // Sample is what a pipeline's processors made of some real rows.
@@ -38,17 +40,8 @@ func (s Sample) Caveats() (caveats []string) {
 	return caveats
 }
 
-type measurement struct {
-	StartedAt  time.Time `json:"started_at"`
-	RecordedAt time.Time `json:"recorded_at"`
-	DurationMS int64     `json:"duration_ms"`
-	Session    int64     `json:"session"`
-	Weight     int64     `json:"weight"`
-	User       string    `json:"user"`
-}
-
 // delay is how long after its end a measurement was written: from nothing to a client's few minutes.
-func (m measurement) delay() time.Duration {
+func delay(m onec.Measurement) time.Duration {
 	return m.RecordedAt.Sub(m.StartedAt) - time.Duration(m.DurationMS)*time.Millisecond
 }
 
@@ -68,27 +61,27 @@ const leastRows = 5
 
 var nameHash = regexp.MustCompile(`^[0-9A-Fa-f ]{32,47}$`)
 
-var measurementSymptoms = []symptom[measurement]{
+var measurementSymptoms = []symptom[onec.Measurement]{
 	{
-		func(m measurement) bool { return m.RecordedAt.Truncate(time.Hour).Equal(m.RecordedAt) },
+		func(m onec.Measurement) bool { return m.RecordedAt.Truncate(time.Hour).Equal(m.RecordedAt) },
 		"every recorded_at is a whole hour, as in ДатаЗаписиНачалоЧаса", "measurements.recorded_at must be the column of ДатаЗаписи",
 	},
 	{
-		func(m measurement) bool { return m.delay() > 55*time.Minute || m.delay() < -time.Hour },
+		func(m onec.Measurement) bool { return delay(m) > 55*time.Minute || delay(m) < -time.Hour },
 		"every recorded_at is an hour or more from the measurement's end, as in ДатаЗаписиЛокальная",
 		"measurements.recorded_at must be the column of ДатаЗаписи, which is in UTC",
 	},
 	{
-		func(m measurement) bool { return m.DurationMS%1000 == 0 },
+		func(m onec.Measurement) bool { return m.DurationMS%1000 == 0 },
 		"every duration is a whole number of seconds, as a session number or a weight would be",
 		"measurements.duration must be the column of ВремяВыполнения, of type numeric(15,3)",
 	},
 	{
-		func(m measurement) bool { return m.Session == 1 && m.Weight > 1 },
+		func(m onec.Measurement) bool { return m.Session == 1 && m.Weight > 1 },
 		"every session is 1 and no weight is", "swap measurements.session and measurements.weight",
 	},
 	{
-		func(m measurement) bool { return strings.HasPrefix(m.User, "{") },
+		func(m onec.Measurement) bool { return strings.HasPrefix(m.User, "{") },
 		"every user is a JSON object, as in Комментарий", "swap measurements.user and measurements.comment",
 	},
 }
@@ -112,48 +105,48 @@ func (r *Report) Rows(sample Sample) {
 		stored += len(rows)
 	}
 	if failed := len(sample.Failures); failed > 0 {
-		level := Warning
+		level := source.Warning
 		if failed >= leastRows || stored == 0 {
-			level = Problem
+			level = source.Problem
 		}
 		r.Add(level, "rows", fmt.Sprintf("%d of %d sample rows would go to dead_letters; the first because: %s", failed, sample.Read, sample.Failures[0]),
 			"correct the pipeline file; `apdex-stream preview` shows the rows")
 	}
 	if sample.Merged > 0 {
-		r.Add(Problem, "rows", sample.Caveats()[0], "create the table again with the source's key in ORDER BY, and have no step coarsen it")
+		r.Add(source.Problem, "rows", sample.Caveats()[0], "create the table again with the source's key in ORDER BY, and have no step coarsen it")
 	}
 	// 1C's empty start is stored as the Unix epoch, and tells nothing.
-	measurements := slices.DeleteFunc(decode[measurement](sample.Rows["measurements"]), func(m measurement) bool { return m.StartedAt.Unix() == 0 })
+	measurements := slices.DeleteFunc(decode[onec.Measurement](sample.Rows[onec.Measurements().Name]), func(m onec.Measurement) bool { return m.StartedAt.Unix() == 0 })
 	r.impossible(measurements)
 	diagnose(r, measurements, measurementSymptoms)
-	diagnose(r, decode[operation](sample.Rows["operations"]), operationSymptoms)
+	diagnose(r, decode[operation](sample.Rows[onec.Operations().Name]), operationSymptoms)
 
 	switch {
 	case len(r.Findings) > before:
 	case sample.Read == 0:
-		r.Add(Warning, "rows", "the source has no rows yet", switchOn)
+		r.Add(source.Warning, "rows", "the source has no rows yet", switchOn)
 	case stored+sample.Cancels == 0:
-		r.Add(Warning, "rows", fmt.Sprintf("the processors drop all %d sample rows", sample.Read), "check the table names under onec_apdex, and your filters")
-	case len(measurements) == 0 && len(sample.Rows["operations"]) > 0:
-		r.Add(Warning, "rows", "the sample has operations, and no measurements", switchOn+"; if it is on, check your filters")
+		r.Add(source.Warning, "rows", fmt.Sprintf("the processors drop all %d sample rows", sample.Read), "check the table names under onec_apdex, and your filters")
+	case len(measurements) == 0 && len(sample.Rows[onec.Operations().Name]) > 0:
+		r.Add(source.Warning, "rows", "the sample has operations, and no measurements", switchOn+"; if it is on, check your filters")
 	case sample.Untried != nil:
-		r.Add(Skipped, "rows", sample.Caveats()[0], "run doctor again once the table exists")
+		r.Add(source.Skipped, "rows", sample.Caveats()[0], "run doctor again once the table exists")
 	default:
-		r.ok("rows", "of %d sample rows %d would be stored, and they look plausible", sample.Read, stored)
+		r.Pass("rows", "of %d sample rows %d would be stored, and they look plausible", sample.Read, stored)
 	}
 }
 
 // impossible needs no more than one row: no clock is wrong by a day, and 1C 8 is not that old.
-func (r *Report) impossible(measurements []measurement) {
-	wrong := slices.DeleteFunc(slices.Clone(measurements), func(m measurement) bool {
-		return m.DurationMS >= 0 && m.StartedAt.Year() >= 2003 && time.Until(m.StartedAt) < day && m.StartedAt.Sub(m.RecordedAt) < day
+func (r *Report) impossible(measurements []onec.Measurement) {
+	wrong := slices.DeleteFunc(slices.Clone(measurements), func(m onec.Measurement) bool {
+		return m.DurationMS >= 0 && m.StartedAt.Year() >= 2003 && time.Until(m.StartedAt) < 24*time.Hour && m.StartedAt.Sub(m.RecordedAt) < 24*time.Hour
 	})
 	if len(wrong) == 0 {
 		return
 	}
-	level, first := Warning, wrong[0]
+	level, first := source.Warning, wrong[0]
 	if 2*len(wrong) >= len(measurements) {
-		level = Problem
+		level = source.Problem
 	}
 	r.Add(level, "rows", fmt.Sprintf("%d of %d sample rows cannot be measurements: the first starts at %s, lasts %d ms and was recorded at %s",
 		len(wrong), len(measurements), first.StartedAt.Format(time.DateTime), first.DurationMS, first.RecordedAt.Format(time.DateTime)),
@@ -176,7 +169,7 @@ func decode[Row any](rows [][]byte) (decoded []Row) {
 func diagnose[Row any](r *Report, rows []Row, symptoms []symptom[Row]) {
 	for _, s := range symptoms {
 		if len(rows) >= leastRows && !slices.ContainsFunc(rows, func(row Row) bool { return !s.shows(row) }) {
-			r.Add(Problem, "rows", fmt.Sprintf("in %d sample rows, %s", len(rows), s.what), s.fix)
+			r.Add(source.Problem, "rows", fmt.Sprintf("in %d sample rows, %s", len(rows), s.what), s.fix)
 		}
 	}
 }

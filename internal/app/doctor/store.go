@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 )
@@ -15,21 +16,21 @@ import (
 // store checks that what is stored can be trusted.
 func (r *Report) store(ctx context.Context, db *clickhouse.DB, config clickhouse.Config) {
 	if err := db.CheckOneServer(ctx); errors.Is(err, clickhouse.ErrBalanced) {
-		r.Add(Problem, "cluster", err.Error(), "see docs/cluster.md")
+		r.Add(source.Problem, "cluster", err.Error(), "see docs/cluster.md")
 	}
 	if db.Cluster != "" {
 		r.cluster(ctx, db, config.Replicas(ctx))
 	}
 	var parts uint64
 	if err := db.QueryRow(ctx, "SELECT count() FROM system.detached_parts WHERE database = currentDatabase()").Scan(&parts); err != nil {
-		r.Add(Warning, "parts", "a part that ClickHouse sets aside as damaged would go unnoticed: "+err.Error(), "GRANT SELECT ON system.detached_parts to the user")
+		r.Add(source.Warning, "parts", "a part that ClickHouse sets aside as damaged would go unnoticed: "+err.Error(), "GRANT SELECT ON system.detached_parts to the user")
 	}
 	doubts, err := doubt.List(ctx, db)
 	if err != nil {
-		r.Add(Problem, "doubt", clickhouse.Explain(err).Error(), "correct that, and run doctor again")
+		r.Add(source.Problem, "doubt", clickhouse.Explain(err).Error(), "correct that, and run doctor again")
 	}
 	for _, d := range doubts {
-		r.Add(Problem, "doubt", d.Domain+" is in doubt: "+d.Cause, d.Fix)
+		r.Add(source.Problem, "doubt", d.Domain+" is in doubt: "+d.Cause, d.Fix)
 	}
 }
 
@@ -37,13 +38,13 @@ func (r *Report) cluster(ctx context.Context, db *clickhouse.DB, replicas []clic
 	before := len(r.Findings)
 	switch shards, servers, err := db.Members(ctx); {
 	case clickhouse.Code(err) == clickhouse.CodeAccessDenied:
-		r.Add(Skipped, "cluster", err.Error(), "")
+		r.Add(source.Skipped, "cluster", err.Error(), "")
 	case err != nil || servers == 0:
-		r.Add(Problem, "cluster", "the server knows no cluster "+db.Cluster, "set clickhouse.cluster to a name in system.clusters, or remove it for a single server")
+		r.Add(source.Problem, "cluster", "the server knows no cluster "+db.Cluster, "set clickhouse.cluster to a name in system.clusters, or remove it for a single server")
 	case shards > 1:
-		r.Add(Problem, "cluster", fmt.Sprintf("%s has %d shards", db.Cluster, shards), "name a cluster of one shard")
+		r.Add(source.Problem, "cluster", fmt.Sprintf("%s has %d shards", db.Cluster, shards), "name a cluster of one shard")
 	case servers > uint64(len(replicas)):
-		r.Add(Warning, "cluster", fmt.Sprintf("%s has %d servers, and the address lists %d", db.Cluster, servers, len(replicas)), "list all of them in CLICKHOUSE_DSN")
+		r.Add(source.Warning, "cluster", fmt.Sprintf("%s has %d servers, and the address lists %d", db.Cluster, servers, len(replicas)), "list all of them in CLICKHOUSE_DSN")
 	}
 	var replicated []string
 	for _, replica := range replicas {
@@ -55,16 +56,16 @@ func (r *Report) cluster(ctx context.Context, db *clickhouse.DB, replicas []clic
 		lacking := slices.DeleteFunc(slices.Clone(replicated), func(table string) bool { return replica.Paths[table] != "" })
 		switch {
 		case replica.Err != nil:
-			r.Add(Problem, "replica", replica.Err.Error(), "start it, or replace it as docs/cluster.md says")
+			r.Add(source.Problem, "replica", replica.Err.Error(), "start it, or replace it as docs/cluster.md says")
 		case replica.Migrated() && replica.Paths["schema_migrations"] == "":
-			r.Add(Problem, "replica", "the tables on "+replica.Address+" are not replicated", "move them with `apdex-stream backup`, and `restore` into an empty database of the cluster")
+			r.Add(source.Problem, "replica", "the tables on "+replica.Address+" are not replicated", "move them with `apdex-stream backup`, and `restore` into an empty database of the cluster")
 		case len(lacking) > 0:
-			r.Add(Problem, "replica", replica.Address+" lacks "+strings.Join(lacking, ", "), "run `apdex-stream add-replica`")
+			r.Add(source.Problem, "replica", replica.Address+" lacks "+strings.Join(lacking, ", "), "run `apdex-stream add-replica`")
 		case replica.Trouble() != "":
-			r.Add(Problem, "replica", replica.Address+" "+replica.Trouble(), "check its connection to Keeper and to the other replicas; system.replicas gives the cause")
+			r.Add(source.Problem, "replica", replica.Address+" "+replica.Trouble(), "check its connection to Keeper and to the other replicas; system.replicas gives the cause")
 		}
 	}
 	if len(r.Findings) == before {
-		r.ok("cluster", "%d replicas answer and share their tables", len(replicas))
+		r.Pass("cluster", "%d replicas answer and share their tables", len(replicas))
 	}
 }

@@ -22,10 +22,10 @@ func (p *Pipeline) Mask(ctx context.Context) (done Masked, err error) {
 	if err := p.writer.Prepare(ctx); err != nil {
 		return done, err
 	}
-	if done.Letters, err = seal.SealStored(ctx, p.DB, p.File.Name, domain); err != nil {
+	if done.Letters, err = seal.SealStored(ctx, p.DB, p.Name(), domain); err != nil {
 		return done, err
 	}
-	if err := verify.ForgetValues(ctx, p.DB, p.File.Name, domain); err != nil {
+	if err := verify.ForgetValues(ctx, p.DB, p.Name(), domain); err != nil {
 		return done, err
 	}
 	if err := p.writer.RemindOfLetters(ctx, p.DB, p.host); err != nil || p.onec == nil {

@@ -3,7 +3,6 @@ package maintain
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,36 +12,30 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/app/config"
 	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/internal/app/verify"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 	"github.com/apdex-stream/apdex-stream/internal/store/schema"
 )
 
-// Stores reports whether a file's output writes to the store.
-func Stores(file *pipelinefile.File) bool { return file.Output().Name == outputName }
-
-// Unhealed returns those of the lost parts that a file's pipeline has still to heal.
-func Unhealed(file *pipelinefile.File, parts []doubt.LostPart) []doubt.LostPart {
+// unhealed returns those of the lost parts that a file's pipeline has still to heal.
+func unhealed(file *pipelinefile.File, parts []doubt.LostPart) []doubt.LostPart {
 	return slices.DeleteFunc(slices.Clone(parts), func(p doubt.LostPart) bool {
-		return p.Healed != 0 || !Stores(file) || p.Domain != file.Domain() && p.Domain != file.Output().Text("table")
+		return p.Healed != 0 || p.Domain != file.Domain() && p.Domain != file.Layout().Table
 	})
 }
 
 // Heal makes up for the parts that a pipeline's tables have lost: from the log, and then from the source
 // unless the log is known to be whole. What neither can give back stays as a doubt. It returns what it
 // did, and is safe to repeat and beside the stream.
-func Heal(ctx context.Context, file *pipelinefile.File, s *config.Settings) (outcome string, err error) {
-	p, err := Open(ctx, file, s.ClickHouse)
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, p.Close()) }()
+func (p *Pipeline) Heal(ctx context.Context, v config.Verify) (outcome string, err error) {
+	file := p.File
 	if err := p.writer.Prepare(ctx); err != nil {
 		return "", err
 	}
 	all, err := doubt.NoticeLostParts(ctx, p.DB)
-	lost := Unhealed(file, all)
+	lost := unhealed(file, all)
 	if err != nil || len(lost) == 0 {
 		return "", err
 	}
@@ -53,7 +46,7 @@ func Heal(ctx context.Context, file *pipelinefile.File, s *config.Settings) (out
 	}
 	outcome = "healed from the log"
 	if !whole {
-		if outcome, err = h.fromSource(ctx, s.Verify); err != nil {
+		if outcome, err = h.fromSource(ctx, v); err != nil {
 			return "", err
 		}
 	}
@@ -89,9 +82,11 @@ func (h healing) fromLog(ctx context.Context, everLost []doubt.LostPart) (whole 
 	if err := h.DB.QueryRow(ctx, young, int(collapse.LogRetention.Seconds())).Scan(&whole); err != nil {
 		return false, err
 	}
+	_, replayable := h.source.(host.Replayer)
+	keepsNoCheckpoint := h.source == nil || replayable
 	for _, name := range h.tables {
 		switch {
-		case name == "domain_settings", name == "checkpoints" && h.direct == nil:
+		case name == "domain_settings", name == "checkpoints" && keepsNoCheckpoint:
 		case slices.Contains(schema.Objects(schema.Core), name), doubt.Settled(name) != name:
 			whole = false
 		case isHistory(name) && slices.Contains(schema.Objects(schema.Apdex), name):
@@ -121,9 +116,11 @@ func (h healing) fromSource(ctx context.Context, v config.Verify) (string, error
 		Fix:   fmt.Sprintf("run `apdex-stream verify --repair --source DSN %s`, or restore a backup, or run `apdex-stream accept-loss %s`", h.File.Path, h.owner),
 	}
 	source := v.Sources[h.File.Domain()]
-	if h.direct == nil && source == "" {
-		return remaining.Cause, doubt.Raise(ctx, h.DB, remaining)
+	tables, err := h.Pipeline.tables(ctx, source)
+	if err != nil || tables == nil {
+		return remaining.Cause, cmp.Or(err, doubt.Raise(ctx, h.DB, remaining))
 	}
+	_ = tables.Close() // Nothing was read.
 	report, err := h.Verify(ctx, source, verify.Options{Repair: true, RowsPerSecond: v.RowsPerSecond, Wait: v.Wait})
 	switch {
 	case err != nil:

@@ -1,5 +1,5 @@
-// Package maintain puts a pipeline file's own processors to work outside its stream: to verify, rebuild
-// and import its rows, and to replay its dead letters.
+// Package maintain puts a pipeline file's own processors to work outside its stream: to verify, rebuild,
+// heal and import its rows, and to replay its dead letters.
 package maintain
 
 import (
@@ -8,147 +8,133 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/internal/app/verify"
-	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
-	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
-	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/replica"
+	"github.com/apdex-stream/apdex-stream/internal/store/schema"
 	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
-	"github.com/apdex-stream/apdex-stream/plugins/kafka"
-	"github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
 	"github.com/apdex-stream/apdex-stream/plugins/onecapdex"
-)
-
-const (
-	outputName = "clickhouse_collapse"
-	kafkaName  = "kafka"
 )
 
 // Pipeline is a file with its processors built, connected to ClickHouse.
 type Pipeline struct {
 	File *pipelinefile.File
 	DB   *clickhouse.DB
-	// Zone is the one that the domain's dates are in.
-	Zone *time.Location
 
-	host        *host.Pipeline
-	processors  *pipelinefile.Processors
-	writer      *clickhousecollapse.Writer
-	ownsTable   bool
-	allMetadata bool
-	// onec is nil without onec_apdex. Of direct and topics, the one for the file's input is set.
+	host       *host.Pipeline
+	processors *pipelinefile.Processors
+	writer     *clickhousecollapse.Writer
+	// source is nil for an input that is not ours, and onec without onec_apdex.
+	source host.Source
 	onec   *onecapdex.Config
-	direct *cdc.Config
-	topics *verify.Topics
+	// names are those that the file has run under, the latest first.
+	names []string
 }
 
 // Open reads what the file says, and connects to ClickHouse alone.
-func Open(ctx context.Context, file *pipelinefile.File, address clickhouse.Config) (*Pipeline, error) {
-	if name := file.Output().Name; name != outputName {
-		return nil, fmt.Errorf("%s writes to %s: name the file whose output is %s", file.Path, name, outputName)
-	}
-	p := &Pipeline{File: file, Zone: time.UTC, host: host.New(file.Name, address)}
-	p.host.Upkeep = true
-	if err := errors.Join(p.readMapping(), p.readInput()); err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Path, err)
-	}
-	output, err := file.Output().Parse(clickhousecollapse.Spec())
+func Open(ctx context.Context, file *pipelinefile.File, address clickhouse.Config) (_ *Pipeline, err error) {
+	store, err := file.Store()
 	if err != nil {
 		return nil, err
 	}
-	if p.ownsTable, err = output.FieldBool("owns_table"); err != nil {
+	output, err := store.Parse(clickhousecollapse.Spec())
+	if err != nil {
 		return nil, err
 	}
+	p := &Pipeline{File: file, host: host.New(file.Name, address)}
+	p.host.Upkeep = true
 	if p.processors, err = file.Processors(p.host); err != nil {
 		return nil, err
 	}
 	if p.DB, err = replica.Open(ctx, address, file.Domain()); err != nil {
 		return nil, errors.Join(err, p.processors.Close(ctx))
 	}
-	if p.writer, err = clickhousecollapse.NewWriter(output, p.host, p.DB); err != nil {
+	if err := p.read(ctx, output); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
 }
+
+func (p *Pipeline) read(ctx context.Context, output *service.ParsedConfig) (err error) {
+	if p.names, err = p.File.StoredNames(ctx, p.DB); err != nil {
+		return err
+	}
+	p.host.Name = p.names[0]
+	if p.source, err = p.File.Source(p.host); err != nil {
+		return err
+	}
+	if p.writer, err = clickhousecollapse.NewWriter(output, p.host, p.DB); err != nil {
+		return err
+	}
+	mapping, mapped := p.File.Processor(onecapdex.Name)
+	if !mapped {
+		return nil
+	}
+	parsed, err := mapping.Parse(onecapdex.Spec())
+	if err == nil {
+		p.onec, err = onecapdex.ConfigFromParsed(parsed)
+	}
+	return err
+}
+
+// Name returns the name that the pipeline has in the store.
+func (p *Pipeline) Name() string { return p.names[0] }
 
 // Close releases the processors and the connection.
 func (p *Pipeline) Close() error {
 	return errors.Join(p.processors.Close(context.Background()), p.DB.Close())
 }
 
-func (p *Pipeline) readMapping() error {
-	component, ok := p.File.Processor("onec_apdex")
-	if !ok {
-		return nil
-	}
-	parsed, err := component.Parse(onecapdex.Spec())
+// Resync passes an operator's request to a file's source, whatever its output.
+func Resync(ctx context.Context, db *clickhouse.DB, address clickhouse.Config, file *pipelinefile.File, r host.Resync) (outcome string, _ error) {
+	names, err := file.StoredNames(ctx, db)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if p.onec, err = onecapdex.ConfigFromParsed(parsed); err != nil {
-		return err
+	shared := host.New(names[0], address)
+	shared.Upkeep = true
+	processors, err := file.Processors(shared)
+	if err != nil {
+		return "", err
 	}
-	p.Zone, err = time.LoadLocation(p.onec.Settings.TimeZone)
-	return err
-}
-
-func (p *Pipeline) readInput() error {
-	switch input := p.File.Input(); input.Name {
-	case mssqlcdc.Name:
-		parsed, err := input.Parse(mssqlcdc.Spec())
-		if err != nil {
-			return err
-		}
-		config, err := mssqlcdc.ConfigFromParsed(parsed)
-		p.direct = &config.Config
-		return err
-	case kafkaName:
-		parsed, err := input.Parse(kafka.InputSpec())
-		if err != nil {
-			return err
-		}
-		p.topics = &verify.Topics{}
-		if p.topics.Source, err = kafka.SourceFromParsed(parsed); err != nil {
-			return err
-		}
-		p.allMetadata, err = parsed.FieldBool("all_metadata")
-		return err
+	defer func() { _ = processors.Close(ctx) }() // They see no row.
+	opened, err := file.Source(shared)
+	source, can := opened.(host.Resyncer)
+	if err == nil && !can {
+		err = fmt.Errorf("%s reads from %s, which keeps no place in its source: after a restore, raise debezium_to_sign's epoch", file.Path, file.Input().Name)
 	}
-	return nil
+	if err := cmp.Or(err, schema.Migrate(ctx, db, schema.Core)); err != nil {
+		return "", err
+	}
+	return source.Resync(ctx, db, r)
 }
 
 func (p *Pipeline) job() (verify.Job, error) {
 	seal := p.writer.Seal(p.host)
 	job := verify.Job{
-		DB: p.DB, Domain: p.File.Domain(), OwnsTables: p.ownsTable, Mapper: mapper{p.processors, p.writer.Config, seal, p.allMetadata},
+		DB: p.DB, Domain: p.File.Domain(), OwnsTables: p.host.Layout.OwnsTable, Map: p.mapRows,
 		Stepped: p.host.Layout.OwnSteps, Masks: seal.Secret != "" && len(seal.Columns) == 0,
 	}
-	if p.onec == nil {
-		route := verify.Route{Name: p.writer.Table}
-		if route.Name == "" || p.direct != nil && len(p.direct.Tables) != 1 {
-			return job, fmt.Errorf("%s has no onec_apdex, so it can be checked only if it leads one source table to the output's `table`", p.File.Path)
-		}
-		if p.direct != nil {
-			route.Source = p.direct.Tables[0]
-		}
-		job.Routes = []verify.Route{route}
+	switch {
+	case p.onec == nil && p.writer.Table == "":
+		return job, fmt.Errorf("%s has no onec_apdex, so it can be checked only if it leads one source table to the output's `table`", p.File.Path)
+	case p.onec == nil:
+		job.Routes = []verify.Route{{Name: p.writer.Table}}
 		return job, nil
-	}
-	if p.writer.Table != "" && len(p.onec.Mapping.Tables) > 1 {
+	case p.writer.Table != "" && len(p.onec.Mapping.Tables) > 1:
 		return job, fmt.Errorf("%s leads several source tables to the output's one `table`, which cannot be checked", p.File.Path)
 	}
 	for _, t := range p.onec.Mapping.Tables {
-		route := verify.Route{Source: p.sourceName(t.Source), Name: cmp.Or(p.writer.Table, t.Name)}
+		route := verify.Route{Source: t.Source, Name: cmp.Or(p.writer.Table, t.Name)}
 		if i := slices.IndexFunc(t.Columns, func(c onec.Column) bool { return c.Kind == onec.Start }); i >= 0 {
-			route.TimeColumn, route.SourceTimeColumn = t.Columns[i].Name, t.Columns[i].Source
+			route.TimeColumn, route.SourceTimeColumn, route.SourceKey = t.Columns[i].Name, t.Columns[i].Source, onec.RegisterKey
 			route.AgeColumn, route.KeepAge, route.Retention = onec.RecordedAt, p.onec.Mapping.KeepOlderThan, p.onec.Settings.Retention
-			route.SourceKey = onec.RegisterKey
 			for _, c := range p.onec.Mapping.Masked() {
 				route.Masked = append(route.Masked, c.Name)
 			}
@@ -158,14 +144,20 @@ func (p *Pipeline) job() (verify.Job, error) {
 	return job, nil
 }
 
-// sourceName returns a mapped table as the input names it.
-func (p *Pipeline) sourceName(table string) mssql.Name {
-	if p.direct != nil {
-		for _, name := range p.direct.Tables {
-			if change.SameTable(name.Table, table) {
-				return name
-			}
-		}
+// mapRows passes messages through the file's processors.
+func (p *Pipeline) mapRows(ctx context.Context, batch service.MessageBatch) (mapped verify.Mapped, err error) {
+	if batch, err = p.processors.Process(ctx, batch); err != nil {
+		return mapped, err
 	}
-	return mssql.Name{Schema: "dbo", Table: table}
+	mapped.Rows = make([]verify.Row, 0, len(batch))
+	for _, msg := range batch {
+		row := p.writer.Row(msg)
+		if row.Refused == nil {
+			mapped.Rows = append(mapped.Rows, verify.Row{Table: row.Table, Row: row.Row})
+			continue
+		}
+		event := clickhousecollapse.RawEvent(msg)
+		mapped.Rejected = append(mapped.Rejected, verify.Rejected{Event: event, Reason: p.writer.Seal(p.host).Scrub(row.Refused.Error(), event)})
+	}
+	return mapped, nil
 }

@@ -3,10 +3,12 @@ package maintain
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 )
 
@@ -26,7 +28,7 @@ type Replayed struct {
 func (p *Pipeline) Replay(ctx context.Context, ids []string) (result Replayed, err error) {
 	// A letter that fails again may get a new id, and must not be taken a second time.
 	began := time.Now()
-	err = deadletter.Pages(ctx, p.DB, deadletter.Filter{Pipeline: p.File.Name}, ids, func(page []deadletter.Letter) error {
+	err = deadletter.Pages(ctx, p.DB, deadletter.Filter{Pipelines: p.names}, ids, func(page []deadletter.Letter) error {
 		page = slices.DeleteFunc(page, func(l deadletter.Letter) bool {
 			if !l.Replayable {
 				result.TooOld++
@@ -40,33 +42,20 @@ func (p *Pipeline) Replay(ctx context.Context, ids []string) (result Replayed, e
 }
 
 func (p *Pipeline) replay(ctx context.Context, letters []deadletter.Letter, result *Replayed) error {
-	if len(letters) == 0 {
-		return nil
-	}
-	var (
-		opened []deadletter.Letter
-		events [][]byte
-	)
-	done := map[string]bool{}
+	var opened []deadletter.Letter
 	for _, l := range letters {
 		event, err := p.writer.Seal(p.host).Open(l)
 		if err != nil {
 			result.Failed, result.Reason = result.Failed+1, cmp.Or(result.Reason, err.Error())
 			continue
 		}
-		opened, events, done[l.ID] = append(opened, l), append(events, event), true
+		l.Raw = string(event)
+		opened = append(opened, l)
 	}
 	if len(opened) == 0 {
 		return nil
 	}
-	batch, err := p.asDelivered(ctx, opened, events)
-	if err != nil {
-		return err
-	}
-	if batch, err = p.processors.Process(ctx, batch); err != nil {
-		return err
-	}
-	refused, err := p.writer.Write(ctx, batch)
+	refused, err := p.store(ctx, opened)
 	if err != nil {
 		return err
 	}
@@ -76,9 +65,27 @@ func (p *Pipeline) replay(ctx context.Context, letters []deadletter.Letter, resu
 	failed := map[string]bool{}
 	for _, l := range refused {
 		failed[l.ID], result.Reason = true, cmp.Or(result.Reason, l.Reason)
-		delete(done, l.ID)
 	}
-	result.Done += max(0, len(events)-len(failed))
+	result.Done += max(0, len(opened)-len(failed))
 	result.Failed += len(failed)
-	return deadletter.Remove(ctx, p.DB, p.File.Name, slices.Collect(maps.Keys(done)))
+	return deadletter.Remove(ctx, p.DB, slices.DeleteFunc(opened, func(l deadletter.Letter) bool { return failed[l.ID] && l.Pipeline == p.Name() }))
+}
+
+// store passes letters' events through the pipeline, and returns those that fail again.
+func (p *Pipeline) store(ctx context.Context, letters []deadletter.Letter) ([]deadletter.Letter, error) {
+	var batch service.MessageBatch
+	for _, l := range letters {
+		batch = append(batch, service.NewMessage([]byte(l.Raw)))
+	}
+	err := p.writer.Prepare(ctx)
+	if past, ok := p.source.(host.Replayer); ok && err == nil {
+		batch, err = past.Redeliver(ctx, p.DB, letters)
+	}
+	if err == nil {
+		batch, err = p.processors.Process(ctx, batch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.writer.Write(ctx, batch)
 }

@@ -3,25 +3,25 @@ package maintain
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/maintain/classic"
 	"github.com/apdex-stream/apdex-stream/internal/app/verify"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/schema"
-	"github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
 )
 
 // Verify compares ClickHouse with the source, or with the log if the source cannot be reached from the
-// file or from sourceDSN, and records the result. With Options.Rebuild the topics stand in for the log.
+// file or from sourceDSN, and records the result. With Options.Rebuild past events stand in for the log.
 func (p *Pipeline) Verify(ctx context.Context, sourceDSN string, o verify.Options) (verify.Report, error) {
 	job, err := p.job()
 	if err != nil {
 		return verify.Report{}, err
 	}
-	pending, err := schema.Pending(ctx, p.DB, schema.Set(cmp.Or(p.File.Output().Text("migrations"), string(schema.Core))))
+	pending, err := schema.Pending(ctx, p.DB, p.writer.Migrations)
 	if err == nil && len(pending) > 0 {
 		err = fmt.Errorf("%s does not have this version's tables: run the pipeline first, or check the ClickHouse address", p.host.ClickHouse)
 	}
@@ -37,32 +37,37 @@ func (p *Pipeline) Verify(ctx context.Context, sourceDSN string, o verify.Option
 	}
 	saving, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	return report, cmp.Or(err, job.Save(saving, p.File.Name, o, report, err))
+	return report, cmp.Or(err, job.Save(saving, p.Name(), o, report, err))
 }
 
-func (p *Pipeline) check(ctx context.Context, job verify.Job, sourceDSN string, o verify.Options) (verify.Report, error) {
-	if err := p.readHistory(ctx); err != nil {
-		return verify.Report{}, err
-	}
+func (p *Pipeline) check(ctx context.Context, job verify.Job, address string, o verify.Options) (verify.Report, error) {
+	tables, err := p.tables(ctx, address)
+	past, keepsEvents := p.source.(host.Replayer)
 	switch {
-	case p.direct != nil:
-		p.direct.Destination = mssqlcdc.Destination(p.host, p.direct.Tables)
-		needs, err := p.direct.Destination.Needs(ctx, p.DB)
-		if err != nil {
-			return verify.Report{}, err
-		}
-		return job.AgainstSource(ctx, verify.Source{DSN: cmp.Or(sourceDSN, p.direct.DSN), Format: p.direct.Format, Needs: needs, Feed: verify.Direct{Config: *p.direct}}, o)
-	case sourceDSN != "" && (p.topics == nil || p.onec == nil):
-		return verify.Report{}, errors.New("a source address serves only a pipeline that reads Kafka through onec_apdex")
-	case sourceDSN != "":
-		return job.AgainstSource(ctx, verify.Source{DSN: sourceDSN, Feed: *p.topics}, o)
-	case o.Rebuild && p.topics == nil:
-		return verify.Report{}, fmt.Errorf("%s reads from %s, and only mssql_cdc and kafka can be read again: "+
-			"run `apdex-stream retire --data` and then the pipeline", p.File.Path, p.File.Input().Name)
+	case err != nil:
+		return verify.Report{}, err
+	case tables != nil:
+		defer func() { _ = tables.Close() }()
+		return job.AgainstSource(ctx, tables, o)
+	case o.Rebuild && keepsEvents:
+		return job.FromEvents(ctx, past, o)
 	case o.Rebuild:
-		return job.FromTopics(ctx, *p.topics, o)
+		return verify.Report{}, fmt.Errorf("%s reads from %s, which cannot be read again: run `apdex-stream retire --data` and then the pipeline", p.File.Path, p.File.Input().Name)
+	case keepsEvents:
+		return job.AgainstLog(ctx, past.Stored(), o)
 	}
-	return job.AgainstLog(ctx, p.topics, o)
+	return job.AgainstLog(ctx, nil, o)
+}
+
+// tables returns the source's tables, or nil if neither the file nor the address leads to them.
+func (p *Pipeline) tables(ctx context.Context, address string) (source.Tables, error) {
+	if comparer, ok := p.source.(host.Comparer); ok {
+		return comparer.Tables(ctx, p.DB, address)
+	}
+	if address != "" {
+		return nil, fmt.Errorf("%s reads from %s, whose rows cannot be placed among a database's: leave the source address out", p.File.Path, p.File.Input().Name)
+	}
+	return nil, nil
 }
 
 // KeepAge is the age from which keep_history protects rows, or zero.

@@ -5,13 +5,16 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
 	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 )
 
 // Bundled reports whether every component that a message would meet knows a host.Bundle.
 func (f *File) Bundled() bool {
 	var way []string
-	for _, n := range f.processorNodes() {
-		way = append(way, componentOf(n).Name)
+	for _, section := range []string{"input", "pipeline", "output"} {
+		for _, n := range processorsOf(yamlfile.Get(f.Root, section)) {
+			way = append(way, componentOf(n).Name)
+		}
 	}
 	for len(way) > 0 && host.ReplacesBloblang(way[len(way)-1]) {
 		way = way[:len(way)-1]
@@ -19,7 +22,7 @@ func (f *File) Bundled() bool {
 	if !slices.Equal(way, []string{"debezium_to_sign"}) && !slices.Equal(way, []string{"debezium_to_sign", "onec_apdex"}) {
 		return false
 	}
-	input, output := f.Input(), f.Output()
+	input, output := componentOf(yamlfile.Get(f.Root, "input")), componentOf(yamlfile.Get(f.Root, "output"))
 	for key := range yamlfile.Pairs(yamlfile.Get(output.Config, "batching")) {
 		if key.Value != "count" && key.Value != "period" {
 			return false
@@ -31,5 +34,5 @@ func (f *File) Bundled() bool {
 			return false
 		}
 	}
-	return (input.Name == "kafka" || input.Name == "mssql_cdc") && output.Name == "clickhouse_collapse"
+	return host.Inputs[input.Name].Bundles && output.Name == clickhousecollapse.Name
 }

@@ -36,12 +36,12 @@ output: {clickhouse_collapse: {}}
 		{"output:", "buffer: {memory: {}}\noutput:", false},
 	} {
 		require.Contains(t, plain, c.old)
-		file, err := pipelinefile.Read(harness.WriteFile(t, t.TempDir(), "a.yaml", strings.Replace(plain, c.old, c.changed, 1)))
+		file, err := new(pipelinefile.Loader).Read(harness.WriteFile(t, t.TempDir(), "a.yaml", strings.Replace(plain, c.old, c.changed, 1)))
 		require.NoError(t, err)
 		assert.Equal(t, c.want, file.Bundled(), c.changed)
 	}
 	for _, shipped := range []string{"orders.yaml", "payments.yaml"} {
-		file, err := pipelinefile.Read(harness.Root("pipelines", shipped))
+		file, err := new(pipelinefile.Loader).Read(harness.Root("pipelines", shipped))
 		require.NoError(t, err)
 		assert.True(t, file.Bundled(), shipped)
 	}

@@ -5,64 +5,42 @@ package pipelinefile
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
 
-	"github.com/apdex-stream/apdex-stream/internal/app/config"
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
+	"github.com/apdex-stream/apdex-stream/plugins/onecapdex"
 )
 
 // File is a pipeline file with its variables resolved.
 type File struct {
 	*yamlfile.Document
-	// Name is the file's name with no extension.
-	Name string
+	// Name is the file's name with no extension, unless Running: then it is the one that its runner gave it.
+	Name    string
+	Running bool
 	// Settings holds the sections that belong in config.yaml, taken out of Root. They apply when
 	// the file runs alone.
 	Settings *yamlfile.Document
+
+	expanded *yaml.Node
 }
 
 // Component is an input, a processor or an output in a file.
 type Component struct {
-	// Name is the component's type, such as mssql_cdc.
+	// Name is the component's type, such as clickhouse_collapse.
 	Name string
 	// Config is the value under that name.
 	Config *yaml.Node
 }
 
-// Load reads and lints a file. Its error lists every mistake and unset variable, with their lines.
-func Load(path string) (*File, error) {
-	f, err := Read(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(append(f.Unset, f.Lint(LintOptions{})...)...); err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
-// Read only parses a file: an unset variable is empty and is listed in Unset. It serves commands
-// that need no connection to the source.
-func Read(path string) (*File, error) {
-	doc, err := yamlfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	yamlfile.Take(doc.Root, "tests")
-	shared := &yamlfile.Document{Path: path, Root: yamlfile.Take(doc.Root, config.Sections()...), Incomplete: doc.Incomplete}
-	return &File{Document: doc, Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Settings: shared}, nil
-}
-
 // Input returns the file's input. Its Name is empty when there is none.
-func (f *File) Input() Component { return componentOf(yamlfile.Get(f.Root, "input")) }
+func (f *File) Input() Component { return componentOf(yamlfile.Get(f.expanded, "input")) }
 
 // Output returns the file's output. Its Name is empty when there is none.
-func (f *File) Output() Component { return componentOf(yamlfile.Get(f.Root, "output")) }
+func (f *File) Output() Component { return componentOf(yamlfile.Get(f.expanded, "output")) }
 
 // Processor returns the first processor of the given type.
 func (f *File) Processor(name string) (Component, bool) {
@@ -76,8 +54,17 @@ func (f *File) Processor(name string) (Component, bool) {
 
 // Domain returns the domain that onec_apdex names, or "" when the file has no such processor.
 func (f *File) Domain() string {
-	mapping, _ := f.Processor("onec_apdex")
+	mapping, _ := f.Processor(onecapdex.Name)
 	return mapping.Text("domain")
+}
+
+// Zone returns the time zone of the domain's days.
+func (f *File) Zone() *time.Location {
+	mapping, _ := f.Processor(onecapdex.Name)
+	if zone, err := time.LoadLocation(mapping.Text("time_zone")); err == nil { // onec_apdex refuses any other
+		return zone
+	}
+	return time.UTC
 }
 
 // Text returns the scalar at a path in the component's config, or "". It applies no default.
@@ -104,13 +91,10 @@ func (c Component) Parse(spec *service.ConfigSpec) (*service.ParsedConfig, error
 	return parsed, nil
 }
 
-// processorNodes lists the processors that a message meets, in order.
+// processorNodes lists the processors that a message meets on its way to the store, in order.
 func (f *File) processorNodes() []*yaml.Node {
-	var nodes []*yaml.Node
-	for _, section := range []string{"input", "pipeline", "output"} {
-		nodes = append(nodes, yamlfile.Items(yamlfile.Get(f.Root, section, "processors"))...)
-	}
-	return nodes
+	last, _ := wayToStore(yamlfile.Get(f.expanded, "output")) // Store reports it.
+	return slices.Concat(processorsOf(yamlfile.Get(f.expanded, "input")), processorsOf(yamlfile.Get(f.expanded, "pipeline")), last)
 }
 
 func componentOf(n *yaml.Node) Component {

@@ -48,8 +48,8 @@ func (f *File) lintFields(options LintOptions) []error {
 	return problems
 }
 
-// LintMetrics checks the one section of config.yaml that is handed to Benthos.
-func LintMetrics(s *config.Settings) error {
+// lintMetrics checks the one section of config.yaml that is handed to Benthos.
+func lintMetrics(s *config.Settings) error {
 	if s.Metrics.IsZero() {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (f *File) lintSections() (problems []error) {
 			problems = append(problems, f.Problem(f.Root, "there is no %s: a pipeline file needs an input and an output", section))
 		}
 	}
-	if buffer := componentOf(yamlfile.Get(f.Root, "buffer")); buffer.Name != "" && buffer.Name != "none" && len(find(f.Root, "clickhouse_collapse")) > 0 {
+	if buffer := componentOf(yamlfile.Get(f.Root, "buffer")); buffer.Name != "" && buffer.Name != "none" && f.Stores() {
 		problems = append(problems, f.Problem(buffer.Config,
 			"a buffer acknowledges changes before they are stored, so a crash would lose them: remove it"))
 	}
@@ -86,7 +86,7 @@ func (f *File) lintSections() (problems []error) {
 func (f *File) lintOrder() []error {
 	for _, n := range f.processorNodes() {
 		switch c := componentOf(n); {
-		case c.Name == "resource", len(find(n, "debezium_to_sign")) > 0, c.Name == "debezium_to_sign":
+		case len(find(n, "debezium_to_sign")) > 0, c.Name == "debezium_to_sign":
 			return nil
 		case c.Name == "onec_apdex" && f.Input().Name != "broker" && f.Input().Name != "inproc":
 			return []error{f.Problem(n, "onec_apdex reads signed rows: put `- debezium_to_sign: {}` before it")}

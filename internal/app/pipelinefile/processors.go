@@ -9,6 +9,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
 	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 )
 
 // Processors are a file's processors with no input or output around them.
@@ -49,10 +50,11 @@ func (f *File) Rehearse(p *host.Pipeline) error {
 		return err
 	}
 	// Some of Benthos's outputs connect or listen as soon as they are built.
-	if name := f.Output().Name; name != "clickhouse_collapse" && name != "kafka" {
+	// One of ours, which has the name of our store or of one of our inputs, does not.
+	if name := f.Output().Name; name != clickhousecollapse.Name && !host.Inputs[name].Bundles {
 		return nil
 	}
-	output := yamlfile.Clone(yamlfile.Get(f.Root, "output"))
+	output := yamlfile.Clone(yamlfile.Get(f.expanded, "output"))
 	yamlfile.Take(output, "processors")
 	configs, err := f.parseAs("output", p, output)
 	if err != nil {

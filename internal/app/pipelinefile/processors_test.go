@@ -15,7 +15,7 @@ import (
 
 func TestProcessorsGiveWhatTheOutputWouldGet(t *testing.T) {
 	t.Setenv("SUFFIX", "${NOT_A_VARIABLE}")
-	file, err := pipelinefile.Load(harness.WriteFile(t, t.TempDir(), "orders.yaml", `
+	file, err := new(pipelinefile.Loader).Load(harness.WriteFile(t, t.TempDir(), "orders.yaml", `
 output:
   drop: {}
   processors: [{mapping: 'root = content() + " ${SUFFIX}"'}]
@@ -47,7 +47,7 @@ processor_resources:
 }
 
 func TestAComponentIsParsedWithItsDefaults(t *testing.T) {
-	file, err := pipelinefile.Read(harness.WriteFile(t, t.TempDir(), "orders.yaml", "input: {label: a, mine: {dsn: '${NOT_SET}', size: 5}}\n"))
+	file, err := new(pipelinefile.Loader).Read(harness.WriteFile(t, t.TempDir(), "orders.yaml", "input: {label: a, mine: {dsn: '${NOT_SET}', size: 5}}\n"))
 	require.NoError(t, err)
 	require.Len(t, file.Unset, 1)
 	spec := service.NewConfigSpec().Fields(service.NewStringField("dsn"), service.NewIntField("size"), service.NewIntField("depth").Default(7))

@@ -9,8 +9,8 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
 )
 
-// AddResources gives f its own copy of the Benthos resources in the given files.
-func (f *File) AddResources(paths ...string) error {
+// addResources gives f its own copy of the Benthos resources in the given files.
+func (f *File) addResources(paths ...string) error {
 	var problems []error
 	for _, path := range paths {
 		doc, err := yamlfile.Read(path)

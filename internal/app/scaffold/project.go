@@ -50,11 +50,8 @@ func CheckDomain(name string) error {
 	return nil
 }
 
-// ScriptsPath returns the folder of a domain's T-SQL scripts.
-func ScriptsPath(domain string) string { return "sql/" + domain }
-
 // ScriptsPath returns the folder of the T-SQL scripts.
-func (p Project) ScriptsPath() string { return ScriptsPath(p.Domain) }
+func (p Project) ScriptsPath() string { return dba.Folder(p.Domain) }
 
 // PipelinePath returns the path of the pipeline file.
 func (p Project) PipelinePath() string { return "pipelines/" + p.Domain + ".yaml" }

@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/app/jobs"
 	"github.com/apdex-stream/apdex-stream/internal/app/verify"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
@@ -35,6 +36,7 @@ type Pipeline struct {
 	Doubts     []doubt.Doubt    `json:"doubts"`
 	ReportedAt time.Time        `json:"reported_at"`
 	Verified   *verify.Result   `json:"last_verification"`
+	Jobs       []jobs.Result    `json:"jobs"`
 }
 
 // Snapshot is the progress of an unfinished snapshot.
@@ -50,6 +52,10 @@ func Read(ctx context.Context, db *clickhouse.DB) ([]Pipeline, error) {
 		return nil, err
 	}
 	verified, err := verify.Latest(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	results, err := jobs.Results(ctx, db)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +79,8 @@ func Read(ctx context.Context, db *clickhouse.DB) ([]Pipeline, error) {
 		if result, ok := verified[r.Pipeline]; ok {
 			p.Verified, p.Healthy = &result, p.Healthy && result.Remaining == 0
 		}
+		p.Jobs = slices.DeleteFunc(append([]jobs.Result{}, results...), func(job jobs.Result) bool { return job.Owner != r.Pipeline })
+		p.Healthy = p.Healthy && !slices.ContainsFunc(p.Jobs, func(job jobs.Result) bool { return job.Failures > 0 })
 		for _, reminder := range reminders {
 			if reminder.Domain == r.Domain || reminder.Domain == r.Pipeline {
 				p.Warnings, p.Healthy = append(p.Warnings, health.Warning{Code: reminder.Kind, Message: reminder.Text}), false
@@ -172,6 +180,10 @@ func (p Pipeline) notes() (notes []string) {
 	}
 	for _, w := range p.Warnings {
 		notes = append(notes, w.Code+": "+w.Message)
+	}
+	for _, job := range p.Jobs {
+		outcome := map[bool]string{true: "failed", false: "ran"}[job.Failures > 0]
+		notes = append(notes, fmt.Sprintf("the job %s %s %s ago: %s", job.Name, outcome, brief(time.Since(job.FinishedAt)), job.Summary))
 	}
 	if p.Verified != nil && p.Verified.Remaining > 0 {
 		notes = append(notes, "last verification: "+p.Verified.Summary)

@@ -48,7 +48,7 @@ func newPipeline(v version) *pipeline {
 
 // run returns when the input has ended, a component has failed for good, or ctx has ended and the
 // batches in flight are stored.
-func (p *pipeline) run(ctx context.Context, s *config.Settings, log *slog.Logger) error {
+func (p *pipeline) run(ctx context.Context, s *config.Settings, store *storeWatch, log *slog.Logger) error {
 	stream, err := p.build(s, log)
 	if err != nil {
 		return err
@@ -72,7 +72,7 @@ func (p *pipeline) run(ctx context.Context, s *config.Settings, log *slog.Logger
 		return shared.Err()
 	case <-p.routes.started:
 	}
-	defer p.verifyOnSchedule(ctx, s, stream, log)()
+	defer p.startJobs(ctx, s, store, stream.Resources().Metrics(), log)()
 	select {
 	case err := <-ended:
 		return cmp.Or(shared.Err(), err)
@@ -88,14 +88,16 @@ func (p *pipeline) run(ctx context.Context, s *config.Settings, log *slog.Logger
 	return shared.Err()
 }
 
-// verifyOnSchedule starts the scheduled checks, and returns the function that ends them.
-func (p *pipeline) verifyOnSchedule(ctx context.Context, s *config.Settings, stream *service.Stream, log *slog.Logger) (stop func()) {
+// startJobs starts the pipeline's scheduled work, and returns the function that ends it.
+func (p *pipeline) startJobs(ctx context.Context, s *config.Settings, store *storeWatch, metrics *service.Metrics, log *slog.Logger) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	var checks sync.WaitGroup
-	checks.Go(func() { maintain.Schedule(ctx, p.file, s, stream.Resources().Metrics(), log) })
+	var running sync.WaitGroup
+	for _, job := range maintain.Jobs(p.file, s, metrics, store.lostParts, log) {
+		running.Go(func() { job.Keep(ctx, s.ClickHouse.For(p.domain), log) })
+	}
 	return func() {
 		cancel()
-		checks.Wait()
+		running.Wait()
 	}
 }
 
@@ -140,7 +142,7 @@ func (p *pipeline) setReloadError(err error) {
 }
 
 // stores reports whether the pipeline runs, and writes to the store.
-func (p *pipeline) stores() bool { return p.file != nil && !p.ended() && maintain.Stores(p.file) }
+func (p *pipeline) stores() bool { return p.file != nil && !p.ended() && p.file.Stores() }
 
 // waitsFor says why the pipeline can store nothing now, or nothing.
 func (p *pipeline) waitsFor(store *storeWatch) string {

@@ -35,9 +35,9 @@ func (s *Supervisor) look() (view, error) {
 		return errors.Is(err, fs.ErrNotExist)
 	})
 	files, err := pipelinefile.Discover(paths...)
-	files = slices.DeleteFunc(files, func(l pipelinefile.Location) bool { return !s.options.Alone && l.Is(s.options.Settings.Path) })
+	files = slices.DeleteFunc(files, func(l pipelinefile.Location) bool { return !s.options.Loader.Alone && l.Is(s.options.Settings.Path) })
 	v := view{files: files, stamps: map[string]stamp{}}
-	watched := s.options.Inputs()
+	watched := s.options.Loader.Inputs()
 	for _, file := range files {
 		watched = append(watched, file.Path)
 	}
@@ -114,7 +114,7 @@ func (s *Supervisor) read(v view) (versions []version) {
 	named := map[string]string{}
 	for _, location := range v.files {
 		next := version{Location: location, stamp: v.stamps[location.Path]}
-		file, err := s.options.Load(location.Path)
+		file, err := s.options.Loader.Load(location.Path)
 		if file != nil {
 			next.domain = file.Domain()
 		}
@@ -131,7 +131,7 @@ func (s *Supervisor) read(v view) (versions []version) {
 			err = errors.Join(file.Rehearse(host.New(next.Name, s.options.Settings.ClickHouse)), file.CheckInputFiles())
 		}
 		if next.problem = err; err == nil {
-			next.file = file
+			next.file, file.Name, file.Running = file, next.Name, true
 		}
 		versions = append(versions, next)
 	}

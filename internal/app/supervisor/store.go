@@ -7,9 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-
-	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
@@ -34,6 +31,7 @@ type storeWatch struct {
 	mu      sync.Mutex
 	asked   time.Time // zero between probes
 	failure error
+	lost    []doubt.LostPart
 }
 
 // trouble says why ClickHouse can store nothing now, or nothing.
@@ -66,15 +64,10 @@ func (w *storeWatch) probe(ctx context.Context, conn *coredb.Conn) (uptime uint3
 	return uptime, err
 }
 
-// watchStore probes ClickHouse while some pipeline writes to it, and has lost parts healed.
+// watchStore probes ClickHouse while some pipeline writes to it, and looks for lost parts.
 func (s *Supervisor) watchStore(ctx context.Context) {
 	conn := coredb.New(s.options.Settings.ClickHouse)
 	defer conn.Close()
-	var healer sync.WaitGroup
-	defer healer.Wait()
-	lost := make(chan []doubt.LostPart)
-	healer.Go(func() { s.heal(ctx, lost) })
-
 	for untilLook := 0; when.Sleep(ctx, probeInterval) == nil; untilLook-- {
 		if !slices.ContainsFunc(s.list(), func(p *pipeline) bool { return p.stores() && p.connected() }) {
 			continue
@@ -94,45 +87,18 @@ func (s *Supervisor) watchStore(ctx context.Context) {
 		if err != nil {
 			continue
 		}
-		select {
-		case lost <- parts:
+		s.store.mu.Lock()
+		s.store.lost = parts
+		s.store.mu.Unlock()
+		if !slices.ContainsFunc(parts, func(p doubt.LostPart) bool { return p.Healed == 0 }) {
 			untilLook = probesPerLook
-		default: // the last are still being healed
 		}
 	}
 }
 
-// heal takes one pipeline at a time, and rests after a failure: each try may read a whole source.
-func (s *Supervisor) heal(ctx context.Context, lost <-chan []doubt.LostPart) {
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(5*time.Second), backoff.WithMaxInterval(time.Hour), backoff.WithMaxElapsedTime(0))
-	for {
-		var parts []doubt.LostPart
-		select {
-		case <-ctx.Done():
-			return
-		case parts = <-lost:
-		}
-		failed := false
-		for _, p := range s.list() {
-			if !p.stores() || len(maintain.Unhealed(p.file, parts)) == 0 {
-				continue
-			}
-			log := s.options.Log.With("pipeline", p.Name)
-			log.Warn("ClickHouse has set aside damaged or detached parts: healing")
-			switch outcome, err := maintain.Heal(ctx, p.file, s.options.Settings); {
-			case ctx.Err() != nil:
-				return
-			case err != nil:
-				failed = true
-				log.Warn("Healing failed, and will be tried again: " + err.Error())
-			case outcome != "":
-				log.Warn("ClickHouse had " + outcome)
-			}
-		}
-		if !failed {
-			pauses.Reset()
-		} else if when.Sleep(ctx, pauses.NextBackOff()) != nil {
-			return
-		}
-	}
+// lostParts returns the parts that the store had lost at the last look.
+func (w *storeWatch) lostParts() []doubt.LostPart {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.lost
 }

@@ -27,15 +27,12 @@ type Options struct {
 	Log      *slog.Logger
 	// Paths are files, folders and glob patterns.
 	Paths []string
-	// Load reads and lints a file. With an error it may still return what it could read.
-	Load func(path string) (*pipelinefile.File, error)
-	// Alone makes the end of the pipeline, good or bad, the end of Run.
-	Alone bool
+	// Loader reads them. If it is Alone, the end of the pipeline, good or bad, is the end of Run.
+	Loader *pipelinefile.Loader
 	// PrefixEndpoints serves a component's HTTP endpoints below /NAME of its pipeline.
 	PrefixEndpoints bool
-	// Watch applies changes of the files, and of Inputs: the other files that Load reads.
-	Watch  bool
-	Inputs func() []string
+	// Watch applies changes of the files, and of the others that the loader reads.
+	Watch bool
 	// Reload has the files read again, and failed pipelines restarted.
 	Reload <-chan os.Signal
 }
@@ -119,7 +116,7 @@ func (s *Supervisor) start(p *pipeline, after []*pipeline) {
 		}
 		if ctx.Err() == nil {
 			log.Info("Starting " + p.Path)
-			p.err = clickhouse.Explain(p.run(ctx, s.options.Settings, log))
+			p.err = clickhouse.Explain(p.run(ctx, s.options.Settings, &s.store, log))
 		}
 		asked := ctx.Err() != nil
 		close(p.done)
@@ -134,10 +131,10 @@ func (s *Supervisor) report(p *pipeline) {
 	log := s.options.Log.With("pipeline", p.Name)
 	if p.err == nil {
 		log.Info("The input has ended, and all of it is delivered")
-	} else if !s.options.Alone {
+	} else if !s.options.Loader.Alone {
 		log.Error(fmt.Sprintf("Stopped until its file is saved again or the process gets SIGHUP: %v", p.err))
 	}
-	if s.options.Alone {
+	if s.options.Loader.Alone {
 		select {
 		case s.ended <- p.namedError():
 		default:
@@ -155,7 +152,7 @@ func (p *pipeline) namedError() error {
 // drain stops all pipelines at once. Failures from before it are not its errors, except alone.
 func (s *Supervisor) drain() error {
 	s.options.Log.Info("Stopping: storing what is in flight")
-	running := slices.DeleteFunc(s.list(), func(p *pipeline) bool { return p.ended() && !s.options.Alone })
+	running := slices.DeleteFunc(s.list(), func(p *pipeline) bool { return p.ended() && !s.options.Loader.Alone })
 	for _, p := range running {
 		p.stop()
 	}

@@ -76,7 +76,7 @@ func options(paths ...string) supervisor.Options {
 	s := config.Defaults()
 	s.ClickHouse.DSN, s.ShutdownTimeout = "clickhouse://u:pw@127.0.0.1:1", 200*time.Millisecond
 	return supervisor.Options{
-		Settings: s, Log: slog.New(slog.DiscardHandler), Paths: paths, Load: pipelinefile.Load, Inputs: func() []string { return nil },
+		Settings: s, Log: slog.New(slog.DiscardHandler), Paths: paths, Loader: new(pipelinefile.Loader),
 	}
 }
 
@@ -88,7 +88,7 @@ func TestAloneAFatalErrorIsTheResultWhereverItArises(t *testing.T) {
 		source + "output: {resource: out}\noutput_resources: [{label: out, doomed: {}}]": refused,
 	} {
 		o := options(harness.WriteFile(t, t.TempDir(), "orders.yaml", text))
-		o.Alone = true
+		o.Loader.Alone = true
 		ctx, cancel := context.WithTimeout(t.Context(), harness.Deadline)
 		require.EqualError(t, supervisor.New(o).Run(ctx), want)
 		require.NoError(t, ctx.Err())

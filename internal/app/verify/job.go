@@ -1,7 +1,7 @@
 // Package verify compares a domain's ClickHouse tables with what they should hold, and mends them.
 //
 // Every operation takes the same steps. It writes the rows that should be stored to a scratch table:
-// from the source (source.go), the log or the topics (log.go), or a classic table (import.go).
+// from the source (source.go), the log (log.go), past events (replay.go), or a classic table (import.go).
 // ClickHouse compares the two (compare.go), so this process holds one batch at a time. The keys that
 // differ are looked at again until the stream can no longer explain them, and are then mended as any
 // change is stored: logged, then settled (store.go).
@@ -13,10 +13,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/when"
@@ -30,7 +30,8 @@ type Job struct {
 	// OwnsTables says that no other pipeline writes to a table whose key has no domain.
 	OwnsTables bool
 	Routes     []Route
-	Mapper     Mapper
+	// Map is the pipeline's processors.
+	Map func(context.Context, service.MessageBatch) (Mapped, error)
 	// Stepped says that the file has steps of its own, which may change any value.
 	Stepped bool
 	// Masks says that those steps mask something, so no stored value may be shown.
@@ -39,8 +40,8 @@ type Job struct {
 
 // Route leads a source table to a ClickHouse table.
 type Route struct {
-	Source mssql.Name
-	Name   string
+	// Source has no schema, and is empty for a pipeline's only table.
+	Source, Name string
 	// TimeColumn is what a period applies to, and SourceTimeColumn the start time that it is made from.
 	// A table without them is compared whole.
 	TimeColumn, SourceTimeColumn string
@@ -52,12 +53,6 @@ type Route struct {
 	SourceKey []string
 	// Masked are the columns whose values may be shown only if they are pseudonyms.
 	Masked []string
-}
-
-// Mapper is the pipeline's processors.
-type Mapper interface {
-	Events(ctx context.Context, events [][]byte) (Mapped, error)
-	Records(ctx context.Context, records []*kgo.Record) (Mapped, error)
 }
 
 // Mapped is what the processors made of a batch.
@@ -125,7 +120,7 @@ type run struct {
 
 // do runs a check whose expected rows are written by fill. That returns how to tell when the stream has
 // stored all that those rows reflect.
-func (j Job) do(ctx context.Context, against string, o Options, fill func(*run) (lagCheck, error)) (report Report, err error) {
+func (j Job) do(ctx context.Context, against string, o Options, fill func(*run) (source.Wait, error)) (report Report, err error) {
 	report.Against = against
 	r := &run{Job: j, Options: o, toldAt: time.Now()}
 	defer func() { err = errors.Join(err, r.close(ctx)) }()
@@ -186,7 +181,7 @@ func (r *run) differs() bool {
 
 // await returns "" once the check has passed, or else its reason when there is no use in waiting.
 // settled, if given, is called after each look, and ends the wait by returning true.
-func (r *run) await(ctx context.Context, check lagCheck, settled func() (bool, error)) (reason string, err error) {
+func (r *run) await(ctx context.Context, check source.Wait, settled func() (bool, error)) (reason string, err error) {
 	deadline := time.Now().Add(r.Wait)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
@@ -199,13 +194,13 @@ func (r *run) await(ctx context.Context, check lagCheck, settled func() (bool, e
 				return "", err
 			}
 		}
-		if behind.reason == "" || behind.stuck {
-			return behind.reason, nil
+		if behind.Reason == "" || behind.Stuck {
+			return behind.Reason, nil
 		}
 		if !time.Now().Before(deadline) {
-			return fmt.Sprintf("%s (waited %s)", behind.reason, r.Wait), nil
+			return fmt.Sprintf("%s (waited %s)", behind.Reason, r.Wait), nil
 		}
-		r.progress("waiting: %s", behind.reason)
+		r.progress("waiting: %s", behind.Reason)
 		// Never more time in looking than in pausing, however many keys differ.
 		if err := when.Sleep(ctx, min(max(pause, time.Since(began)), time.Until(deadline))); err != nil {
 			return "", err

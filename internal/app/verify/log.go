@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
 
@@ -12,9 +13,10 @@ import (
 const logMargin = 24 * time.Hour
 
 // AgainstLog compares the tables with their own logs: each logged key must be stored as its newest
-// change says. It cannot find a change that never arrived. topics is nil for any other input.
-func (j Job) AgainstLog(ctx context.Context, topics *Topics, o Options) (Report, error) {
-	return j.do(ctx, "log", o, func(r *run) (lagCheck, error) {
+// change says. It cannot find a change that never arrived. stored is nil for an
+// input that cannot tell when its batches are stored.
+func (j Job) AgainstLog(ctx context.Context, stored source.Wait, o Options) (Report, error) {
+	return j.do(ctx, "log", o, func(r *run) (source.Wait, error) {
 		for _, t := range r.tables {
 			if err := t.exec(ctx, "newest", arguments{}); err != nil {
 				return nil, err
@@ -23,7 +25,7 @@ func (j Job) AgainstLog(ctx context.Context, topics *Topics, o Options) (Report,
 				return nil, err
 			}
 		}
-		return r.settling(topics), nil
+		return r.settling(stored), nil
 	})
 }
 
@@ -49,23 +51,22 @@ func (t *table) shieldUnlogged(ctx context.Context) error {
 
 // settling passes when the batches that were between their two steps at its first check are stored.
 // With no running pipeline none is, and a batch that one left half done is a real difference.
-func (r *run) settling(topics *Topics) lagCheck {
-	if topics != nil {
-		consumed := topics.consumed()
-		return func(ctx context.Context) (lag, error) {
-			behind, err := consumed(ctx)
-			if behind.stuck {
-				return lag{}, err
+func (r *run) settling(stored source.Wait) source.Wait {
+	if stored != nil {
+		return func(ctx context.Context) (source.Lag, error) {
+			behind, err := stored(ctx)
+			if behind.Stuck {
+				return source.Lag{}, err
 			}
 			return behind, err
 		}
 	}
 	const longestSettle = 2 * time.Second
 	since := time.Now()
-	return func(context.Context) (lag, error) {
+	return func(context.Context) (source.Lag, error) {
 		if time.Since(since) < min(longestSettle, r.Wait) {
-			return lag{reason: "a batch may be half stored"}, nil
+			return source.Lag{Reason: "a batch may be half stored"}, nil
 		}
-		return lag{}, nil
+		return source.Lag{}, nil
 	}
 }

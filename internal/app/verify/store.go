@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
+
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
@@ -139,7 +141,7 @@ func (r *run) close(ctx context.Context) error {
 // tableOf returns the table that a source table's rows go to, or nil.
 func (r *run) tableOf(source string) *table {
 	i := slices.IndexFunc(r.tables, func(t *table) bool {
-		return t.Source.Table == "" || change.SameTable(t.Source.Table, source)
+		return t.Source == "" || change.SameTable(t.Source, source)
 	})
 	if i < 0 {
 		return nil
@@ -148,8 +150,8 @@ func (r *run) tableOf(source string) *table {
 }
 
 // expect passes a table's snapshot events through the pipeline, into its expected rows.
-func (r *run) expect(ctx context.Context, t *table, events [][]byte) error {
-	mapped, err := r.Mapper.Events(ctx, events)
+func (r *run) expect(ctx context.Context, t *table, events service.MessageBatch) error {
+	mapped, err := r.Map(ctx, events)
 	if err != nil {
 		return err
 	}

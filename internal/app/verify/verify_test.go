@@ -7,24 +7,27 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
-	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
+	"github.com/apdex-stream/apdex-stream/plugins/kafka"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 
 func TestMain(m *testing.M) { chtest.Main(m) }
 
 // asIs leads each event's image to the table t.
-type asIs struct{}
-
-func (asIs) Events(_ context.Context, events [][]byte) (mapped Mapped, _ error) {
-	for _, raw := range events {
+func asIs(_ context.Context, batch service.MessageBatch) (mapped Mapped, _ error) {
+	for _, msg := range batch {
+		raw, _ := msg.AsBytes()
 		event, err := debezium.NewDecoder(debezium.Options{}).Decode(raw)
 		if err != nil {
 			return mapped, err
@@ -37,14 +40,6 @@ func (asIs) Events(_ context.Context, events [][]byte) (mapped Mapped, _ error) 
 		mapped.Rows = append(mapped.Rows, Row{Table: "t", Row: row})
 	}
 	return mapped, nil
-}
-
-func (m asIs) Records(ctx context.Context, records []*kgo.Record) (Mapped, error) {
-	var events [][]byte
-	for _, record := range records {
-		events = append(events, record.Value)
-	}
-	return m.Events(ctx, events)
 }
 
 const (
@@ -62,18 +57,18 @@ func stored(t *testing.T, events ...[]byte) Job {
 	require.NoError(t, db.Exec(t.Context(), "CREATE TABLE t (id Int64, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id"))
 	table, err := collapse.Open(t.Context(), db, "t")
 	require.NoError(t, err)
-	mapped, err := asIs{}.Events(t.Context(), events)
+	mapped, err := asIs(t.Context(), host.Messages(events))
 	require.NoError(t, err)
 	batch := table.NewBatch()
 	for _, row := range mapped.Rows {
 		require.NoError(t, batch.Add(row.Row))
 	}
 	require.NoError(t, table.Write(t.Context(), "", batch))
-	return Job{DB: db, OwnsTables: true, Routes: []Route{{Name: "t"}}, Mapper: asIs{}}
+	return Job{DB: db, OwnsTables: true, Routes: []Route{{Name: "t"}}, Map: asIs}
 }
 
 // broker returns a topic that has taken the events, keyed by their ids, and a client of it.
-func broker(t *testing.T, events ...[]byte) (Topics, *kfake.Cluster, *kadm.Client) {
+func broker(t *testing.T, events ...[]byte) (host.Replayer, *kfake.Cluster, *kadm.Client) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
 	require.NoError(t, err)
 	t.Cleanup(cluster.Close)
@@ -83,16 +78,21 @@ func broker(t *testing.T, events ...[]byte) (Topics, *kfake.Cluster, *kadm.Clien
 	admin := kadm.NewClient(client)
 	_, err = admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"cleanup.policy": new("compact,delete")}, "events")
 	require.NoError(t, err)
-	mapped, err := asIs{}.Events(t.Context(), events)
+	mapped, err := asIs(t.Context(), host.Messages(events))
 	require.NoError(t, err)
 	for i, row := range mapped.Rows {
 		require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Key: row.JSON, Value: events[i]}).FirstErr())
 	}
-	return Topics{Source: kafka.Source{Connection: kafka.Connection{Brokers: cluster.ListenAddrs()}, Topics: []string{"events"}, Group: "g"}}, cluster, admin
+	input := host.Inputs[kafka.Name]
+	conf, err := input.Spec().ParseYAML(fmt.Sprintf("{seed_brokers: [%q], topics: [events], consumer_group: g}", cluster.ListenAddrs()[0]), nil)
+	require.NoError(t, err)
+	topics, err := input.Open(conf, host.New("test", clickhouse.Config{}))
+	require.NoError(t, err)
+	return topics.(host.Replayer), cluster, admin
 }
 
-func rebuilt(t *testing.T, job Job, topics Topics) (ids []int64) {
-	_, err := job.FromTopics(t.Context(), topics, Options{})
+func rebuilt(t *testing.T, job Job, topics host.Replayer) (ids []int64) {
+	_, err := job.FromEvents(t.Context(), topics, Options{})
 	require.NoError(t, err)
 	require.NoError(t, job.DB.QueryRow(t.Context(), "SELECT arraySort(groupArray(id)) FROM t FINAL").Scan(&ids))
 	return ids
@@ -133,15 +133,13 @@ func TestRebuildRemovesASnapshotsWrongKeyUnlessCompactionMayHaveTakenKeptHistory
 	// The clean-up's delete, which keep_history holds back, replaces the row's only other event.
 	topics, cluster, _ := broker(t, second, first, event("d", 1, later), event("c", 3, later))
 	cluster.Compact()
-	job.Mapper = keeping{}
+	job.Map = keeping
 	require.Equal(t, []int64{1, 2, 3}, rebuilt(t, job, topics))
 }
 
 // keeping holds every delete back.
-type keeping struct{ asIs }
-
-func (k keeping) Records(ctx context.Context, records []*kgo.Record) (kept Mapped, _ error) {
-	mapped, err := k.asIs.Records(ctx, records)
+func keeping(ctx context.Context, batch service.MessageBatch) (kept Mapped, _ error) {
+	mapped, err := asIs(ctx, batch)
 	for _, row := range mapped.Rows {
 		if row.Sign == 1 {
 			kept.Rows = append(kept.Rows, row)
@@ -152,10 +150,10 @@ func (k keeping) Records(ctx context.Context, records []*kgo.Record) (kept Mappe
 
 func TestABatchThatWasBeingLoggedWhenTheCheckBeganIsNoDifference(t *testing.T) {
 	job := stored(t, event("c", 1, sqlServer))
-	report, err := job.do(t.Context(), "log", Options{}, func(r *run) (lagCheck, error) {
+	report, err := job.do(t.Context(), "log", Options{}, func(r *run) (source.Wait, error) {
 		require.NoError(t, r.tables[0].exec(t.Context(), "newest", arguments{}))
 		require.NoError(t, job.DB.Exec(t.Context(), "INSERT INTO t_changes SELECT 2, 1, _version, _source_time, _arrived_at FROM t_changes"))
-		return inTurn(), job.DB.Exec(t.Context(), "INSERT INTO t VALUES (2, 1), (3, 1)")
+		return source.InTurn(), job.DB.Exec(t.Context(), "INSERT INTO t VALUES (2, 1), (3, 1)")
 	})
 	require.NoError(t, err)
 	require.Equal(t, Counts{Extra: 1}, report.Found(), "only the row that was never logged")

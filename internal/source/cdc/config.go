@@ -68,7 +68,7 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// TableKey returns a table's key in checkpoint.Tables.
+// TableKey returns a table's key in Tables.
 func TableKey(name mssql.Name) string { return strings.ToLower(name.String()) }
 
 // ErrCannotSweep is what a Pipeline returns when its output has no way to remove rows.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 )
@@ -15,7 +14,7 @@ import (
 const doubtUnswept = "unswept"
 
 // heldTables lists the tables that a snapshot found empty, for a message.
-func heldTables(progress checkpoint.Progress, tables []mssql.Name) string {
+func heldTables(progress Progress, tables []mssql.Name) string {
 	var held []string
 	for _, name := range tables {
 		if progress.Tables[TableKey(name)].Held {
@@ -34,7 +33,7 @@ func heldDoubt(domain, tables string) doubt.Doubt {
 }
 
 // markHeld keeps the domain in doubt for as long as a sweep is held. It runs under s.mu.
-func (s *session) markHeld(ctx context.Context, db *clickhouse.DB, progress checkpoint.Progress) (err error) {
+func (s *session) markHeld(ctx context.Context, db *clickhouse.DB, progress Progress) (err error) {
 	d, held := s.config.Destination, heldTables(progress, s.config.Tables)
 	switch {
 	case d.target() == "", s.markedHeld != nil && *s.markedHeld == held:
@@ -52,7 +51,7 @@ func (s *session) markHeld(ctx context.Context, db *clickhouse.DB, progress chec
 	return err
 }
 
-func healing(progress checkpoint.Progress) bool {
+func healing(progress Progress) bool {
 	for _, table := range progress.Tables {
 		if table.Resync || table.Snapshot.Unfinished() {
 			return true

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/tests/standin"
 )
 
@@ -24,7 +23,7 @@ func (r *rig) missChanges(changes string) {
 const someChanges = `DELETE FROM dbo._Reg WHERE id = 2; UPDATE dbo._Reg SET v = N'new' WHERE id = 3; INSERT INTO dbo._Reg (id, v) VALUES (9, N'nine')`
 
 func (r *rig) requestResync(allowEmpty bool) {
-	r.edit(func(state *checkpoint.State) error {
+	r.edit(func(state *cdc.State) error {
 		cdc.RequestResync(state, r.config.Tables, allowEmpty)
 		return nil
 	})

@@ -10,7 +10,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 )
 
 var (
@@ -24,7 +23,7 @@ const acceptAdvice = "`apdex-stream accept-restore` with this pipeline's file: t
 
 // Recognize checks that a database is the one whose progress was saved, with the same past.
 // Comparing LSNs is not enough, since after a restore they grow past the checkpoint again.
-func Recognize(ctx context.Context, q mssql.Querier, now mssql.Database, saved checkpoint.Progress) error {
+func Recognize(ctx context.Context, q mssql.Querier, now mssql.Database, saved Progress) error {
 	known := saved.Database
 	if saved.Foreign {
 		return fatalf("%w: ClickHouse holds rows that no checkpoint accounts for, as after reading Kafka or a file. If they came from %s, run %s. "+
@@ -68,20 +67,20 @@ func restored(evidence string) error {
 
 // AcceptRestore makes a checkpoint belong to the database as it is now. The epoch rises, so that
 // all that is read from now on outranks all that is stored, whatever the LSNs.
-func AcceptRestore(state *checkpoint.State, now mssql.Identity, allowEmpty bool) error {
+func AcceptRestore(state *State, now mssql.Identity, allowEmpty bool) error {
 	if state.Epoch == math.MaxUint16 {
 		return errors.New("the checkpoint has used up its epochs: use a new ClickHouse database")
 	}
-	tables := checkpoint.Tables{}
+	tables := Tables{}
 	for name, table := range state.Tables {
-		tables[name] = checkpoint.Table{HadRows: table.HadRows, Resync: true, AllowEmpty: allowEmpty}
+		tables[name] = Table{HadRows: table.HadRows, Resync: true, AllowEmpty: allowEmpty}
 	}
-	*state = checkpoint.State{Target: state.Target, Progress: checkpoint.Progress{Database: now, Epoch: state.Epoch + 1, Run: state.Run, Tables: tables}}
+	*state = State{Target: state.Target, Progress: Progress{Database: now, Epoch: state.Epoch + 1, Run: state.Run, Tables: tables}}
 	return nil
 }
 
 // RequestResync asks for a new snapshot of the tables, and the removal of the rows that it does not see.
-func RequestResync(state *checkpoint.State, tables []mssql.Name, allowEmpty bool) {
+func RequestResync(state *State, tables []mssql.Name, allowEmpty bool) {
 	for _, name := range tables {
 		table := state.Tables[TableKey(name)]
 		table.Resync, table.AllowEmpty, table.Held = true, allowEmpty, false

@@ -9,7 +9,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/tests/standin"
 )
 
@@ -39,7 +38,7 @@ func TestARestoreStopsThePipelineUntilItIsAccepted(t *testing.T) {
 	require.ErrorContains(t, err, "apdex-stream accept-restore")
 	assert.Len(t, r.rows(), 8)
 
-	r.edit(func(state *checkpoint.State) error { return cdc.AcceptRestore(state, r.identity(), false) })
+	r.edit(func(state *cdc.State) error { return cdc.AcceptRestore(state, r.identity(), false) })
 	r.config.StopOnGap = true
 	r.follow()
 	// This change has a lower LSN than the one that it must replace.

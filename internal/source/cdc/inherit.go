@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
@@ -20,13 +19,13 @@ import (
 // Its snapshot then ends in a sweep.
 
 // Inherit makes a checkpoint account for what its destination already holds. It writes nothing.
-func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *checkpoint.State) error {
+func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *State) error {
 	d := c.Destination
 	target := d.target()
 	if target == "" {
 		return nil
 	}
-	readers, err := checkpoint.Readers(ctx, db, checkpoint.Reader{Target: target, Domain: d.Domain, Pipeline: d.Pipeline, Key: c.CheckpointKey})
+	readers, err := readersOf(ctx, db, lastReader{Target: target, Domain: d.Domain, Pipeline: d.Pipeline, Key: c.CheckpointKey})
 	if err != nil {
 		return err
 	}
@@ -36,7 +35,7 @@ func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *checkpoint
 			state.Target = target
 			return nil
 		}
-		maps.DeleteFunc(readers, func(_ string, p checkpoint.Progress) bool { return !c.reads(p) })
+		maps.DeleteFunc(readers, func(_ string, p Progress) bool { return !c.reads(p) })
 	}
 	if current {
 		readers[c.CheckpointKey] = state.Progress
@@ -52,7 +51,7 @@ func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *checkpoint
 	// Before checkpoints named their target, a change of key left vanished rows behind.
 	current = current && (state.Target != "" || len(readers) == 1)
 	if d.Shared && !found {
-		*state = checkpoint.State{Target: target, Progress: checkpoint.Progress{Epoch: epoch, Run: state.Run}}
+		*state = State{Target: target, Progress: Progress{Epoch: epoch, Run: state.Run}}
 		return nil
 	}
 
@@ -73,7 +72,7 @@ func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *checkpoint
 		return nil
 	}
 
-	next := checkpoint.Progress{Epoch: epoch, Run: max(state.Run, last.Run) + 1}
+	next := Progress{Epoch: epoch, Run: max(state.Run, last.Run) + 1}
 	if len(held) > 0 {
 		next.Database, next.Anchor, next.Foreign = last.Database, last.Anchor, last.Foreign || !found
 	}
@@ -81,16 +80,16 @@ func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *checkpoint
 		table, read := last.Tables[key]
 		// A pipeline that is told to take no snapshot goes on from its predecessor's place.
 		if c.Snapshot || !read || epoch != last.Epoch {
-			table = checkpoint.Table{Resync: true, HadRows: contents.Rows, AllowEmpty: table.AllowEmpty}
+			table = Table{Resync: true, HadRows: contents.Rows, AllowEmpty: table.AllowEmpty}
 		}
 		next.Tables = next.Tables.With(key, table)
 	}
-	*state = checkpoint.State{Target: target, Progress: next}
+	*state = State{Target: target, Progress: next}
 	return nil
 }
 
 // reads reports whether a checkpoint is of one of the tables, in a database of the same name.
-func (c Config) reads(p checkpoint.Progress) bool {
+func (c Config) reads(p Progress) bool {
 	connection, err := mssql.ParseDSN(c.DSN)
 	return err == nil && strings.EqualFold(connection.Database, p.Database.Name) && slices.ContainsFunc(c.Tables, func(name mssql.Name) bool {
 		_, read := p.Tables[TableKey(name)]
@@ -111,18 +110,18 @@ func contentsOf(ctx context.Context, db *clickhouse.DB, name, domain string, epo
 
 // relist follows an edit of `tables`. A table that is listed under a new name may have rows stored
 // under the old one, whose place would be out of date if it were listed again.
-func relist(state *checkpoint.State, listed []mssql.Name, held map[string]collapse.Contents) {
+func relist(state *State, listed []mssql.Name, held map[string]collapse.Contents) {
 	before := state.Tables
-	kept := checkpoint.Tables{}
+	kept := Tables{}
 	for _, name := range listed {
 		key := TableKey(name)
 		if table, known := before[key]; known {
 			kept[key] = table
 		} else if contents, ok := held[key]; ok {
-			kept[key] = checkpoint.Table{Resync: true, HadRows: contents.Rows}
+			kept[key] = Table{Resync: true, HadRows: contents.Rows}
 		}
 	}
-	unlisted := func(key string, _ checkpoint.Table) bool {
+	unlisted := func(key string, _ Table) bool {
 		_, ok := kept[key]
 		return !ok
 	}

@@ -16,13 +16,13 @@ import (
 func (c Config) tick() time.Duration { return min(time.Second, c.TakeoverAfter/4) }
 
 // acquire waits until the checkpoint has no live holder, and claims it.
-func (s *Source) acquire(ctx context.Context) (record checkpoint.Record, err error) {
+func (s *Source) acquire(ctx context.Context) (record Record, err error) {
 	// After an outage of ClickHouse every claim looks old, so its holder gets time to renew it.
 	var lastOutage time.Time
 	for reached := s.replaced; ; {
 		var held bool
 		err := s.store.Do(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
-			if record, err = checkpoint.Load(ctx, db, s.config.CheckpointKey); err != nil {
+			if record, err = Load(ctx, db, s.config.CheckpointKey); err != nil {
 				return err
 			}
 			expired := record.Age > s.config.TakeoverAfter && time.Since(lastOutage) > s.config.TakeoverAfter/2
@@ -66,7 +66,7 @@ func (s *Source) acquire(ctx context.Context) (record checkpoint.Record, err err
 
 // vet refuses a standby that has a wrong login or a copy of the database when it starts, and not on
 // the day when it is needed. A server that does not answer is asked again later.
-func (s *Source) vet(ctx context.Context, saved checkpoint.Progress) error {
+func (s *Source) vet(ctx context.Context, saved Progress) error {
 	if s.loggedIn || len(saved.Tables) == 0 || time.Since(s.vettedAt) < s.config.CheckInterval {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (s *Source) vet(ctx context.Context, saved checkpoint.Progress) error {
 }
 
 // lead runs sessions for as long as this process holds the checkpoint.
-func (s *Source) lead(ctx context.Context, record checkpoint.Record) error {
+func (s *Source) lead(ctx context.Context, record Record) error {
 	for {
 		err := newSession(s, &record).run(ctx)
 		switch {
@@ -113,14 +113,14 @@ func (s *Source) mopUp(ctx context.Context, knownRun uint64) error {
 		return err
 	}
 	for {
-		var record checkpoint.Record
+		var record Record
 		err := s.store.Do(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
-			record, err = checkpoint.Load(ctx, db, s.config.CheckpointKey)
+			record, err = Load(ctx, db, s.config.CheckpointKey)
 			return err
 		})
 		for _, name := range s.config.Tables {
 			last := record.State.Tables[TableKey(name)].Snapshot
-			if err == nil && last.Run > knownRun && last.Sweep && last.Phase != checkpoint.Reading && time.Since(last.Began) < maxSweepAge {
+			if err == nil && last.Run > knownRun && last.Sweep && last.Phase != Reading && time.Since(last.Began) < maxSweepAge {
 				_, err = s.pipeline.Sweep(ctx, name, last.Position(record.State.Epoch), last.Began)
 			}
 		}

@@ -2,8 +2,6 @@ package cdc
 
 import (
 	"sync"
-
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 )
 
 // ledger turns acknowledgements, which come in any order, into progress that never passes a batch
@@ -11,20 +9,20 @@ import (
 type ledger struct {
 	mu     sync.Mutex
 	open   []*entry
-	stored checkpoint.Progress
+	stored Progress
 	// version rises whenever stored is replaced.
 	version uint64
 }
 
 type entry struct {
 	// after is the progress once this batch and all before it are stored.
-	after   checkpoint.Progress
+	after   Progress
 	acked   bool
 	reached chan struct{}
 }
 
 // add records a batch, and returns the function that acknowledges it.
-func (l *ledger) add(after checkpoint.Progress) func() {
+func (l *ledger) add(after Progress) func() {
 	e := &entry{after: after, reached: make(chan struct{})}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -41,7 +39,7 @@ func (l *ledger) add(after checkpoint.Progress) func() {
 }
 
 // advance records progress that has no batch of its own. The channel is closed once it counts as stored.
-func (l *ledger) advance(to checkpoint.Progress) <-chan struct{} {
+func (l *ledger) advance(to Progress) <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if n := len(l.open); n > 0 {
@@ -55,7 +53,7 @@ func (l *ledger) advance(to checkpoint.Progress) <-chan struct{} {
 	return reached
 }
 
-func (l *ledger) get() (checkpoint.Progress, uint64) {
+func (l *ledger) get() (Progress, uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.stored, l.version

@@ -8,7 +8,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 )
 
 // planAll leaves each table either blocked, or with a cursor that one of its instances can serve.
@@ -42,7 +41,7 @@ func (r *reader) plan(ctx context.Context, t *table, top change.LSN) (blocked st
 	added := slices.ContainsFunc(t.mapped, func(c string) bool { return !slices.Contains(state.Columns, strings.ToLower(c)) })
 	expired := state.Snapshot.Unfinished() && state.Snapshot.Sweep && r.database.Now.Sub(state.Snapshot.Began) > maxSweepAge
 	intact := known && lost == "" && !state.Resync && !expired && (!added || !r.config.Snapshot)
-	scans := !intact && (known || r.config.Snapshot) || state.Snapshot.Phase == checkpoint.Reading
+	scans := !intact && (known || r.config.Snapshot) || state.Snapshot.Phase == Reading
 	switch {
 	case lost != "" && r.config.StopOnGap && !state.Resync:
 		return "", stopAtGap(lost)
@@ -56,7 +55,7 @@ func (r *reader) plan(ctx context.Context, t *table, top change.LSN) (blocked st
 		return t.unreadable.Error(), nil
 	case !known && !r.config.Snapshot:
 		first := t.instances[slices.IndexFunc(t.instances, func(i *changeTable) bool { return !i.Start.IsZero() && t.lacking(i.capture.Columns) == "" })]
-		r.advance(t, checkpoint.Table{Source: t.source.Name.String(), ObjectID: t.source.ID, Cursor: mssql.Before(first.Start), Columns: lower(t.mapped)})
+		r.advance(t, Table{Source: t.source.Name.String(), ObjectID: t.source.ID, Cursor: mssql.Before(first.Start), Columns: lower(t.mapped)})
 		return "", nil
 	case state.Resync:
 		r.log.Infof("%s: taking a new snapshot, after which the stored rows that it lacks are removed", t.name)
@@ -72,7 +71,7 @@ func (r *reader) plan(ctx context.Context, t *table, top change.LSN) (blocked st
 }
 
 // usable makes sure that the table and its newest capture instance have all the mapped columns.
-func (r *reader) usable(ctx context.Context, t *table, state checkpoint.Table, known bool) (blocked string, err error) {
+func (r *reader) usable(ctx context.Context, t *table, state Table, known bool) (blocked string, err error) {
 	if known && t.untracked && state.ObjectID != 0 {
 		// The change table has a hole from now on, even if the server takes up the same instance again.
 		state.ObjectID = 0
@@ -130,7 +129,7 @@ func (r *reader) usable(ctx context.Context, t *table, state checkpoint.Table, k
 }
 
 // uncaptured says why a table's changes cannot be had, and what to run.
-func (t *table) uncaptured(state checkpoint.Table, databaseEnabled bool) (problem, fix string) {
+func (t *table) uncaptured(state Table, databaseEnabled bool) (problem, fix string) {
 	enable := fmt.Sprintf("EXEC sys.sp_cdc_enable_table @source_schema = %s, @source_name = %s, @role_name = NULL",
 		mssql.Literal(t.source.Name.Schema), mssql.Literal(t.source.Name.Table))
 	const orSetting = "; or set enable_capture: true"
@@ -156,7 +155,7 @@ func (t *table) uncaptured(state checkpoint.Table, databaseEnabled bool) (proble
 }
 
 // loss says which changes after the checkpoint can no longer be read, or is empty when all can.
-func (t *table) loss(state checkpoint.Table, top change.LSN) string {
+func (t *table) loss(state Table, top change.LSN) string {
 	if replaced := t.replacement(state); replaced != "" {
 		return replaced
 	}
@@ -174,7 +173,7 @@ func (t *table) loss(state checkpoint.Table, top change.LSN) string {
 }
 
 // replacement says how the table differs from the one that was being read, or is empty.
-func (t *table) replacement(state checkpoint.Table) string {
+func (t *table) replacement(state Table) string {
 	switch {
 	case state.ObjectID == 0 || state.ObjectID == t.source.ID:
 		return ""

@@ -13,7 +13,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
@@ -29,7 +28,7 @@ type reader struct {
 	conn     *sql.Conn
 	database mssql.Database
 	// progress is what has been read, which is ahead of what the ledger counts as stored.
-	progress checkpoint.Progress
+	progress Progress
 	tables   []*table
 	// wake tells an idle reader that a sweep has ended.
 	wake chan struct{}
@@ -144,7 +143,7 @@ func (r *reader) round(ctx context.Context) (busy bool, err error) {
 		}
 		busy = busy || more
 		// Small tables first: a catalog's names are wanted long before a register ends.
-		if s := r.state(t).Snapshot; s.Phase == checkpoint.Reading && t.blocked == "" && !t.stale &&
+		if s := r.state(t).Snapshot; s.Phase == Reading && t.blocked == "" && !t.stale &&
 			(smallest == nil || s.Estimate < r.state(smallest).Snapshot.Estimate) {
 			smallest = t
 		}
@@ -189,7 +188,7 @@ type pageReader func(context.Context) (events [][]byte, more bool, err error)
 // Reading a change table has no range check, and clean-up or DDL can come in the middle of it. So
 // only afterwards is it known whether the read counts: the table must be as it was described, and
 // complete must hold for the instances' new bounds. Otherwise the next plan finds out what happened.
-func (r *reader) deliver(ctx context.Context, t *table, state *checkpoint.Table, read pageReader, complete func() bool) error {
+func (r *reader) deliver(ctx context.Context, t *table, state *Table, read pageReader, complete func() bool) error {
 	select {
 	case r.slots <- struct{}{}:
 	case <-ctx.Done():
@@ -252,10 +251,10 @@ func (r *reader) tolerate(t *table, err error) error {
 	}
 }
 
-func (r *reader) state(t *table) checkpoint.Table { return r.progress.Tables[t.key] }
+func (r *reader) state(t *table) Table { return r.progress.Tables[t.key] }
 
 // advance records progress that has no events.
-func (r *reader) advance(t *table, state checkpoint.Table) <-chan struct{} {
+func (r *reader) advance(t *table, state Table) <-chan struct{} {
 	r.progress.Tables = r.progress.Tables.With(t.key, state)
 	return r.ledger.advance(r.progress)
 }

@@ -94,14 +94,14 @@ func (r *rig) until(what string, condition func() bool) {
 	require.Eventually(r.t, condition, patience, glance, what)
 }
 
-func (r *rig) saved() checkpoint.State {
+func (r *rig) saved() cdc.State {
 	db := chtest.Connect(r.t, r.store.DSN)
-	record, err := checkpoint.Load(r.t.Context(), db, r.config.CheckpointKey)
+	record, err := cdc.Load(r.t.Context(), db, r.config.CheckpointKey)
 	require.NoError(r.t, err)
 	return record.State
 }
 
-func (r *rig) edit(edit func(*checkpoint.State) error) {
+func (r *rig) edit(edit func(*cdc.State) error) {
 	require.NoError(r.t, checkpoint.Edit(r.t.Context(), chtest.Connect(r.t, r.store.DSN), r.config.CheckpointKey, edit))
 }
 

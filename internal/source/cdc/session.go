@@ -27,14 +27,14 @@ type session struct {
 
 	// mu guards the fields below, and Source.store.
 	mu           sync.Mutex
-	record       *checkpoint.Record
+	record       *Record
 	savedVersion uint64
 	savedAt      time.Time
 	// markedHeld is the list of held tables that the domain's doubt was last set by.
 	markedHeld *string
 }
 
-func newSession(source *Source, record *checkpoint.Record) *session {
+func newSession(source *Source, record *Record) *session {
 	return &session{Source: source, record: record, ledger: ledger{stored: record.State.Progress}, savedAt: time.Now()}
 }
 

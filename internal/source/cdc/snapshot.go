@@ -10,7 +10,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 )
 
 // maxSweepAge is how long a snapshot may be used to remove rows. A sweep goes by the output's log of
@@ -19,7 +18,7 @@ const maxSweepAge = 5 * 24 * time.Hour
 
 // beginSnapshot starts a table's snapshot. With jump the changes before it are given up, and with
 // sweep the stored rows that it does not see will be removed.
-func (r *reader) beginSnapshot(ctx context.Context, t *table, state checkpoint.Table, top change.LSN, jump, sweep bool) error {
+func (r *reader) beginSnapshot(ctx context.Context, t *table, state Table, top change.LSN, jump, sweep bool) error {
 	ctx, cancel := context.WithTimeout(ctx, r.config.QueryTimeout)
 	defer cancel()
 	at, began, err := SnapshotPosition(ctx, r.conn, r.progress.Epoch, r.progress.Run)
@@ -36,8 +35,8 @@ func (r *reader) beginSnapshot(ctx context.Context, t *table, state checkpoint.T
 		state.Cursor, state.Instance = mssql.Cursor{Commit: commit}, ""
 	}
 	state.Source, state.ObjectID, state.Columns, state.Resync = t.source.Name.String(), t.source.ID, lower(t.mapped), false
-	state.Snapshot = checkpoint.Snapshot{
-		Phase: checkpoint.Reading, Commit: commit, Run: at.Run, Began: began, Estimate: estimate,
+	state.Snapshot = Snapshot{
+		Phase: Reading, Commit: commit, Run: at.Run, Began: began, Estimate: estimate,
 		Sweep: sweep || state.Snapshot.Unfinished() && state.Snapshot.Sweep,
 	}
 	r.progress.Run, t.scan = at.Run, nil
@@ -73,7 +72,7 @@ func (r *reader) readSnapshot(ctx context.Context, t *table) (err error) {
 		}
 		return events, !last, err
 	}, func() bool { return true })
-	if now := r.state(t).Snapshot; now.Phase != checkpoint.Reading {
+	if now := r.state(t).Snapshot; now.Phase != Reading {
 		t.scan = nil
 		r.log.Infof("%s: snapshot of %d rows is read", t.source.Name, now.Rows)
 	}
@@ -93,16 +92,16 @@ func orderOf(table mssql.Table) []string {
 
 // finish decides whether a snapshot that has been read may remove rows. An empty table is more
 // likely an accident than the truth, so it never does unasked.
-func finish(state *checkpoint.Table) {
+func finish(state *Table) {
 	snapshot := &state.Snapshot
 	if snapshot.Sweep && snapshot.Rows == 0 {
 		snapshot.Sweep, state.Held = state.AllowEmpty, state.HadRows && !state.AllowEmpty
 		state.HadRows = state.Held
 	}
 	snapshot.Sweep = snapshot.Sweep && !state.Held
-	snapshot.Phase, snapshot.Order, snapshot.After, state.AllowEmpty = checkpoint.Done, nil, nil, false
+	snapshot.Phase, snapshot.Order, snapshot.After, state.AllowEmpty = Done, nil, nil, false
 	if snapshot.Sweep {
-		snapshot.Phase = checkpoint.Sweeping
+		snapshot.Phase = Sweeping
 	}
 }
 
@@ -119,7 +118,7 @@ type sweep struct {
 // tendSweep starts a sweep that is due, and collects one that has ended.
 func (r *reader) tendSweep(ctx context.Context, t *table) {
 	state := r.state(t)
-	if state.Snapshot.Phase != checkpoint.Sweeping {
+	if state.Snapshot.Phase != Sweeping {
 		return
 	}
 	if t.sweep == nil {
@@ -144,11 +143,11 @@ func (r *reader) tendSweep(ctx context.Context, t *table) {
 		r.log.Infof("%s: removed %d stored rows that the source no longer has", t.name, t.sweep.removed)
 	}
 	r.status.warnOf(warnSweep, nil)
-	t.sweep, state.Snapshot.Phase = nil, checkpoint.Done
+	t.sweep, state.Snapshot.Phase = nil, Done
 	r.advance(t, state)
 }
 
-func (r *reader) startSweep(ctx context.Context, t *table, snapshot checkpoint.Snapshot) *sweep {
+func (r *reader) startSweep(ctx context.Context, t *table, snapshot Snapshot) *sweep {
 	ctx, cancel := context.WithTimeout(ctx, maxSweepAge-r.database.Now.Sub(snapshot.Began))
 	s := &sweep{cancel: cancel, done: make(chan struct{})}
 	reached, at := r.ledger.advance(r.progress), snapshot.Position(r.progress.Epoch)

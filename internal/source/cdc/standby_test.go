@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
@@ -37,7 +38,7 @@ func TestAStandbyTakesOverFromAHolderThatHasGoneSilent(t *testing.T) {
 	r.insert(1, 2)
 	r.follow().stop()
 	db := chtest.Connect(t, r.store.DSN)
-	record, err := checkpoint.Load(t.Context(), db, r.config.CheckpointKey)
+	record, err := cdc.Load(t.Context(), db, r.config.CheckpointKey)
 	require.NoError(t, err)
 	record.Claim()
 	record.Holder = "another-machine:42"

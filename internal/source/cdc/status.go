@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
-	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
@@ -127,7 +126,7 @@ func (b *statusBoard) warnOf(code string, problem error) {
 }
 
 // stored takes the position and the snapshot's progress from what has been acknowledged.
-func (b *statusBoard) stored(progress checkpoint.Progress, tables []mssql.Name) {
+func (b *statusBoard) stored(progress Progress, tables []mssql.Name) {
 	var (
 		rows, total uint64
 		unfinished  bool
@@ -157,7 +156,7 @@ func (b *statusBoard) stored(progress checkpoint.Progress, tables []mssql.Name) 
 }
 
 // slowest returns the cursor of the table that is furthest behind, if any has begun.
-func slowest(progress checkpoint.Progress, tables []mssql.Name) (cursor mssql.Cursor, ok bool) {
+func slowest(progress Progress, tables []mssql.Name) (cursor mssql.Cursor, ok bool) {
 	for _, name := range tables {
 		if table := progress.Tables[TableKey(name)]; table.ObjectID != 0 && (!ok || table.Cursor.Wanted().Compare(cursor.Wanted()) < 0) {
 			cursor, ok = table.Cursor, true

@@ -65,7 +65,7 @@ func (w *walk) write(text ...byte) {
 // value takes a value of a column, or a part of one.
 func (w *walk) value(s *shape, column string, v rawjson.Value) error {
 	switch kind := v.Kind(); {
-	case s == nil, kind == rawjson.Null, kind == rawjson.Bool, Unavailable(v):
+	case s == nil, kind == rawjson.Null, kind == rawjson.Bool, change.Unavailable(v):
 	case kind == rawjson.Array:
 		return w.array(s, column, v)
 	case s.decimal && kind != rawjson.Number:

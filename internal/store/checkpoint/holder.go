@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 const tokenLength = 12
@@ -17,7 +18,7 @@ var processToken = rand.Text()[:tokenLength]
 // HolderExited reports whether the holder was a process of this machine that is no more, so that a
 // restart after a crash need not wait for the claim to expire. Containers that share a host name
 // can make it wrong, which costs one needless takeover.
-func (r *Record) HolderExited() bool {
+func (r *Record[S]) HolderExited() bool {
 	host, err := os.Hostname()
 	if err != nil {
 		return false
@@ -36,4 +37,9 @@ func (r *Record) HolderExited() bool {
 	}
 	defer func() { _ = process.Release() }()
 	return errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}
+
+// Abandoned reports whether the checkpoint is free: released, not written for that long, or its holder gone.
+func (r *Record[S]) Abandoned(silence time.Duration) bool {
+	return r.Holder == "" || r.Age > silence || r.HolderExited()
 }

@@ -1,3 +1,5 @@
+// Package checkpoint keeps a source's place in ClickHouse, beside the data, and decides which process
+// may move it. What a place is, only its source knows.
 package checkpoint
 
 import (
@@ -21,6 +23,9 @@ import (
 // it has been replaced by reading back after each write. What a replaced process writes, however
 // late, ranks below. For a moment two may both work, which is safe: changes can be stored twice.
 
+// Format is the version of the states' JSON form. A program refuses a checkpoint with a higher one.
+const Format = 1
+
 var (
 	//go:embed load.sql
 	loadSQL string
@@ -36,9 +41,9 @@ var (
 )
 
 // Record is a checkpoint as it is stored, and its holder's claim to it.
-type Record struct {
+type Record[S any] struct {
 	Key   string
-	State State
+	State S
 	// Holder is host:pid, and empty once the checkpoint is released.
 	Holder string
 	// Age is the time since it was written, by ClickHouse's clock.
@@ -48,10 +53,10 @@ type Record struct {
 	token     string
 }
 
-// Load returns the checkpoint. One that has never been written has no tables.
-func Load(ctx context.Context, db *clickhouse.DB, key string) (Record, error) {
+// Load returns the checkpoint. One that has never been written has the zero State.
+func Load[S any](ctx context.Context, db *clickhouse.DB, key string) (Record[S], error) {
 	var (
-		r      = Record{Key: key}
+		r      = Record[S]{Key: key}
 		format uint16
 		state  string
 		age    int64
@@ -74,12 +79,12 @@ func Load(ctx context.Context, db *clickhouse.DB, key string) (Record, error) {
 }
 
 // Claim makes this process the holder, whoever it was before. It takes effect with the next Save.
-func (r *Record) Claim() {
+func (r *Record[S]) Claim() {
 	r.term, r.token, r.seq, r.Holder = r.term+1, processToken+rand.Text()[:tokenLength], 0, health.ThisProcess()
 }
 
 // Save writes the record, which must have been claimed. With an empty Holder that releases it.
-func (r *Record) Save(ctx context.Context, db *clickhouse.DB) error {
+func (r *Record[S]) Save(ctx context.Context, db *clickhouse.DB) error {
 	state, err := json.Marshal(r.State)
 	if err != nil {
 		return err
@@ -89,7 +94,7 @@ func (r *Record) Save(ctx context.Context, db *clickhouse.DB) error {
 	if err := db.Exec(direct, saveSQL, r.Key, r.term, r.token, r.seq, r.Holder, Format, string(state)); err != nil {
 		return fmt.Errorf("write checkpoint %q: %w", r.Key, err)
 	}
-	top, err := Load(ctx, db, r.Key)
+	top, err := Load[S](ctx, db, r.Key)
 	if top.term > r.term || top.term == r.term && top.token > r.token {
 		return ErrReplaced
 	}
@@ -97,8 +102,8 @@ func (r *Record) Save(ctx context.Context, db *clickhouse.DB) error {
 }
 
 // Edit changes a checkpoint and leaves it released. A running pipeline starts again from the result.
-func Edit(ctx context.Context, db *clickhouse.DB, key string, edit func(*State) error) error {
-	r, err := Load(ctx, db, key)
+func Edit[S any](ctx context.Context, db *clickhouse.DB, key string, edit func(*S) error) error {
+	r, err := Load[S](ctx, db, key)
 	if err != nil {
 		return err
 	}
@@ -110,7 +115,7 @@ func Edit(ctx context.Context, db *clickhouse.DB, key string, edit func(*State) 
 
 // overrule skips a term, so that it wins over a pipeline that claims what it read at the same moment.
 // Being replaced afterwards is no failure: whoever did it has read the result.
-func (r *Record) overrule(ctx context.Context, db *clickhouse.DB) error {
+func (r *Record[S]) overrule(ctx context.Context, db *clickhouse.DB) error {
 	r.Claim()
 	r.term, r.Holder = r.term+1, ""
 	if err := r.Save(ctx, db); !errors.Is(err, ErrReplaced) {
@@ -119,14 +124,21 @@ func (r *Record) overrule(ctx context.Context, db *clickhouse.DB) error {
 	return nil
 }
 
-// Delete forgets all that a checkpoint knows of its source, so that a pipeline starts afresh. The
-// epoch and the run stay: stored rows may carry them, and new rows must not rank lower. Readers
-// still finds which database those rows came from.
-func Delete(ctx context.Context, db *clickhouse.DB, key string) error {
-	r, err := Load(ctx, db, key)
+// Reset replaces a checkpoint, if there is one, by what keep makes of it. That may have been unreadable.
+func Reset[S any](ctx context.Context, db *clickhouse.DB, key string, keep func(S) S) error {
+	r, err := Load[S](ctx, db, key)
 	if r.term == 0 {
 		return err
 	}
-	r.State = State{Progress: Progress{Epoch: r.State.Epoch, Run: r.State.Run}}
+	r.State = keep(r.State)
 	return r.overrule(ctx, db)
+}
+
+// Keys returns the keys that begin with a prefix.
+func Keys(ctx context.Context, db *clickhouse.DB, prefix string) (keys []string, err error) {
+	err = db.QueryRow(ctx, "SELECT arraySort(groupUniqArray(key)) FROM checkpoints WHERE startsWith(key, ?)", prefix).Scan(&keys)
+	if clickhouse.Code(err) == clickhouse.CodeUnknownTable {
+		return nil, nil
+	}
+	return keys, err
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
-	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/store/columnar"
 )
 
@@ -120,7 +119,7 @@ func (b *Batch) Add(row Row) error {
 			continue
 		}
 		c, err := &b.table.columns[i], errUnavailable
-		if !debezium.Unavailable(v) {
+		if !change.Unavailable(v) {
 			err = c.appendValue(k.columns[i], v, row.Facts)
 		}
 		if err == nil {

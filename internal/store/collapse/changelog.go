@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/schema"
 )
@@ -83,4 +84,13 @@ func (t *Table) Durable() bool {
 // The caller drops it.
 func (t *Table) CreateScratch(ctx context.Context, name string) error {
 	return t.db.Exec(ctx, t.render("create_scratch", vars{"scratch": clickhouse.Quote(name)}))
+}
+
+// LastCommit returns the highest commit among a domain's logged changes of an epoch, or zero.
+func (t *Table) LastCommit(ctx context.Context, domain string, epoch uint16) (change.LSN, error) {
+	var version string
+	err := t.db.QueryRow(ctx, fmt.Sprintf("SELECT max(_version) FROM %s WHERE startsWith(_version, '%04x') AND substring(_version, 25, 1) = '.' AND %s",
+		clickhouse.Quote(t.LogName), epoch, t.InDomain(domain))).Scan(&version)
+	_, commit, _ := change.Version(version).Commit() // zero for none
+	return commit, err
 }

@@ -138,7 +138,8 @@ func selecting(pipeline string, ids []string) string {
 
 // Filter selects letters. An empty field selects all.
 type Filter struct {
-	Pipeline, Domain string
+	Pipelines []string
+	Domain    string
 	// After is the last letter of the page before.
 	After Letter
 	Limit int
@@ -150,7 +151,7 @@ func List(ctx context.Context, db *clickhouse.DB, f Filter) ([]Letter, error) {
 		f.Limit = 1<<31 - 1
 	}
 	var letters []Letter
-	err := db.Select(ctx, &letters, listSQL, f.Pipeline, f.Domain, f.After.FailedAt.UnixMilli(), f.After.Pipeline, f.After.ID, f.Limit)
+	err := db.Select(ctx, &letters, listSQL, append([]string{}, f.Pipelines...), f.Domain, f.After.FailedAt.UnixMilli(), f.After.Pipeline, f.After.ID, f.Limit)
 	if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
 		return nil, fmt.Errorf("list dead letters: %w", err)
 	}
@@ -167,11 +168,17 @@ func Domains(ctx context.Context, db *clickhouse.DB) (domains []string, err erro
 	return domains, nil
 }
 
-// Remove deletes letters of a pipeline, raw data included.
-func Remove(ctx context.Context, db *clickhouse.DB, pipeline string, ids []string) error {
-	for chunk := range slices.Chunk(ids, idsPerStatement) {
-		if err := db.Exec(ctx, "ALTER TABLE dead_letters DELETE "+selecting(pipeline, chunk)+" SETTINGS mutations_sync = 1"); err != nil {
-			return fmt.Errorf("remove dead letters: %w", err)
+// Remove deletes letters, raw data included.
+func Remove(ctx context.Context, db *clickhouse.DB, letters []Letter) error {
+	ids := map[string][]string{}
+	for _, l := range letters {
+		ids[l.Pipeline] = append(ids[l.Pipeline], l.ID)
+	}
+	for pipeline, all := range ids {
+		for chunk := range slices.Chunk(all, idsPerStatement) {
+			if err := db.Exec(ctx, "ALTER TABLE dead_letters DELETE "+selecting(pipeline, chunk)+" SETTINGS mutations_sync = 1"); err != nil {
+				return fmt.Errorf("remove dead letters: %w", err)
+			}
 		}
 	}
 	return nil

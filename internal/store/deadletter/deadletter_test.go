@@ -51,8 +51,8 @@ func TestALetterKeepsItsAgeAndTakesTheNewestReason(t *testing.T) {
 
 		page := list(Filter{Limit: 1})
 		require.Equal(t, list(Filter{}), append(page, list(Filter{After: page[0]})...))
-		require.NoError(t, Remove(t.Context(), db, "it's", []string{was.ID}))
-		require.Equal(t, "b", list(Filter{Pipeline: "it's"})[0].Raw)
+		require.NoError(t, Remove(t.Context(), db, []Letter{was}))
+		require.Equal(t, "b", list(Filter{Pipelines: []string{"it's"}})[0].Raw)
 		require.Len(t, list(Filter{}), 2)
 	}
 }

@@ -23,25 +23,21 @@ func CountUnsealed(ctx context.Context, db *clickhouse.DB, pipeline, domain stri
 }
 
 // SealStored seals the letters that were stored before a pipeline had a secret. They keep their age.
-func (s Seal) SealStored(ctx context.Context, db *clickhouse.DB, pipeline, domain string) (sealed int, err error) {
+func (s Seal) SealStored(ctx context.Context, db *clickhouse.DB, pipeline, domain string) (n int, err error) {
+	var sealed []Letter
 	err = Pages(ctx, db, Filter{}, nil, func(page []Letter) error {
 		page = slices.DeleteFunc(page, func(l Letter) bool {
 			return l.Sealed() || l.Pipeline != pipeline && (domain == "" || l.Domain != domain)
 		})
-		byPipeline, ids := map[string][]Letter{}, map[string][]string{}
 		for _, l := range page {
-			byPipeline[l.Pipeline], ids[l.Pipeline] = append(byPipeline[l.Pipeline], s.Close(l)), append(ids[l.Pipeline], l.ID)
+			l.Pipeline = pipeline
+			sealed = append(sealed, s.Close(l))
 		}
-		for name, letters := range byPipeline {
-			if _, err := Put(ctx, db, letters); err != nil {
-				return err
-			}
-			if err := Remove(ctx, db, name, ids[name]); err != nil {
-				return err
-			}
-			sealed += len(letters)
+		if _, err := Put(ctx, db, sealed); err != nil {
+			return err
 		}
-		return nil
+		n, sealed = n+len(sealed), nil
+		return Remove(ctx, db, page)
 	})
-	return sealed, err
+	return n, err
 }

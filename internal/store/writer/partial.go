@@ -14,7 +14,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
-	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
 
@@ -102,7 +101,7 @@ func (p *Partial) completed(t *collapse.Table, previous collapse.Previous) (coll
 	if filler := t.NewBatch().Filler(p.Before.JSON); filler != "" {
 		wrong := !previous.Known
 		for name, value := range before {
-			wrong = wrong || !previous.Passed && was != nil && !collapse.Blank(value) && !debezium.Unavailable(value) && !t.Same(name, value, was[name])
+			wrong = wrong || !previous.Passed && was != nil && !collapse.Blank(value) && !change.Unavailable(value) && !t.Same(name, value, was[name])
 		}
 		if wrong {
 			return p.After, fmt.Errorf("the row that the event removes is not known: its %s is %s, which is what PostgreSQL sends for a column "+
@@ -110,7 +109,7 @@ func (p *Partial) completed(t *collapse.Table, previous collapse.Previous) (coll
 		}
 	}
 	for name, value := range before {
-		lacking := debezium.Unavailable(value) || debezium.Unavailable(after[name]) || value.Kind() == rawjson.Null
+		lacking := change.Unavailable(value) || change.Unavailable(after[name]) || value.Kind() == rawjson.Null
 		if p.Stepped && after != nil && was != nil && !previous.Passed && !lacking && !t.Same(name, value, was[name]) {
 			return p.After, ChangedPlaceholder(name)
 		}
@@ -121,9 +120,9 @@ func (p *Partial) completed(t *collapse.Table, previous collapse.Previous) (coll
 	row := p.After
 	row.JSON = []byte{'{'}
 	for name, value := range after {
-		if debezium.Unavailable(value) && was[name] != nil {
+		if change.Unavailable(value) && was[name] != nil {
 			value = was[name]
-		} else if debezium.Unavailable(value) && previous.Passed {
+		} else if change.Unavailable(value) && previous.Passed {
 			return collapse.Row{}, nil // It has been stored before, and its row has gone since.
 		}
 		if len(row.JSON) > 1 {

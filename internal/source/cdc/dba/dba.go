@@ -83,3 +83,6 @@ func (p Plan) Script(name string) (string, error) {
 	err = script.Execute(&text, p)
 	return text.String(), err
 }
+
+// Folder is where init writes the scripts of a domain.
+func Folder(domain string) string { return "sql/" + domain }

@@ -1,1 +1,0 @@
-SELECT version(), currentUser(), toUInt64(getSetting('readonly'))

@@ -1,1 +1,0 @@
-SELECT uniqExact(id) FROM dead_letters WHERE pipeline = ?
