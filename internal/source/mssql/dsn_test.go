@@ -77,6 +77,16 @@ func TestStringsFromMicrosoftsToolsMeanWhatTheyDoThere(t *testing.T) {
 	}
 }
 
+func TestAFailoverPartnerIsWrittenAsAServerIs(t *testing.T) {
+	for partner, port := range map[string]uint64{"sql2": 0, `sql2\erp`: 0, "tcp:sql2, 1444": 1444, "sql2:1444": 1444, `sql2\OTHER,1444`: 1444} {
+		config, err := mssql.ParseDSN(`Server=sql1\ERP;Database=orders;Failover Partner=` + partner)
+		require.NoError(t, err, partner)
+		assert.Equal(t, []any{"sql2", port}, []any{config.FailOverPartner, config.FailOverPort}, partner)
+	}
+	_, err := mssql.ParseDSN(`Server=sql1\ERP;Database=orders;Failover Partner=sql2\OTHER`)
+	require.ErrorContains(t, err, "setting Failover Partner")
+}
+
 func TestABadConnectionStringNamesTheFixAndNotThePassword(t *testing.T) {
 	for dsn, fix := range map[string]string{
 		"":                                    "write sqlserver://",

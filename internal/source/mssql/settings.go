@@ -105,6 +105,9 @@ func (s settings) settle() error {
 	if address[4] != "" {
 		s[msdsn.Port] = address[4]
 	}
+	if err := s.settlePartner(); err != nil {
+		return err
+	}
 	switch plain(s[msdsn.ApplicationIntent]) {
 	case "readonly":
 		s[msdsn.ApplicationIntent] = "ReadOnly"
@@ -126,6 +129,23 @@ func (s settings) settle() error {
 		delete(s, msdsn.Password)
 	default:
 		return errors.New("its setting Integrated Security (Trusted_Connection) must be true, false or SSPI")
+	}
+	return nil
+}
+
+// settlePartner splits a mirror's address. The driver takes only a host there, and the server's instance.
+func (s settings) settlePartner() error {
+	if s[msdsn.FailoverPartner] == "" {
+		return nil
+	}
+	address := serverAddress.FindStringSubmatch(s[msdsn.FailoverPartner])
+	_, instance, _ := strings.Cut(s[msdsn.Server], `\`)
+	if address == nil || address[4] == "" && address[3] != "" && !strings.EqualFold(address[3], cmp.Or(instance, "MSSQLSERVER")) {
+		return errors.New("its setting Failover Partner must be host or host,port: give the port of an instance that is not named as the server's")
+	}
+	s[msdsn.FailoverPartner] = address[1] + address[2]
+	if address[4] != "" {
+		s[msdsn.FailOverPort] = address[4]
 	}
 	return nil
 }

@@ -88,6 +88,9 @@ func parseDSN(dsn string) (address, error) {
 	if err := checkDatabase(options.Auth.Database); err != nil && !query.Has("database") {
 		return address{}, err
 	}
+	if _, inPath, _ := strings.Cut(rest, "/"); inPath != "" && query.Has("database") && inPath != query.Get("database") {
+		return address{}, fmt.Errorf("%w: it names one database after the host, and another in ?database=; keep one", ErrDSN)
+	}
 	namesDatabase := options.Auth.Database != ""
 	options.Auth.Database = cmp.Or(options.Auth.Database, DefaultDatabase)
 	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)

@@ -40,6 +40,7 @@ func TestAWrongAddressIsRefusedWithoutBeingRepeated(t *testing.T) {
 	for _, dsn := range []string{"local:", "ops:secret@db", "sqlserver://ops:secret@db", "clickhouse://ops:secret", "http://ops:secret@db?secure=true", "https://ops:secret@db?tls_ca_file=missing.pem",
 		"clickhouse://ops:secret@db/apdex # prod", "clickhouse://db/apdex#x", "clickhouse://db/apdex/measurements", "clickhouse://db/apdex;",
 		"clickhouse://db/apdex&password=secret", `clickhouse://db/apdex"`, "local:data # here", "local:data?db=x", "local://data",
+		"clickhouse://db/apdex?database=other",
 	} {
 		err := Config{DSN: dsn}.Validate()
 		require.ErrorIs(t, err, ErrDSN, dsn)
