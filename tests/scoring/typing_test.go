@@ -124,10 +124,15 @@ func TestSQLPrintsEveryTypeAndChangesNothing(t *testing.T) {
 	for _, change := range []string{
 		"TRUNCATE TABLE measurements", "DELETE FROM measurements WHERE 1", "INSERT INTO measurements SELECT * FROM measurements",
 		"INSERT INTO FUNCTION file('copy.csv') SELECT 1", "SELECT 1 SETTINGS readonly = 0",
+		"BACKUP TABLE measurements TO Memory('copy')", "KILL QUERY WHERE 0", "-- select\n/* select */ SYSTEM STOP MERGES",
 	} {
 		_, err := w.sql(change, "table")
 		require.ErrorContains(t, err, "sql only reads", change)
 	}
+	_, err = w.sql("SELECT 1 INTO OUTFILE 'copy.csv'", "table")
+	require.ErrorContains(t, err, "redirect the output")
+	_, err = w.sql("-- a note\r\n/* and ** another */ (select 1)", "table")
+	require.NoError(t, err)
 	require.Equal(t, []string{"[4]"}, w.readOnly("SELECT count() FROM measurements"))
 }
 

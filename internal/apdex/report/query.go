@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -20,10 +21,22 @@ const rowsPerPage = 5000
 
 var formatClause = regexp.MustCompile(`(?i)\sFORMAT\s+(JSON|CSV|TSV|TabSep|Pretty|Vertical|Markdown|Values|Parquet|Native|RowBinary)\w*$`)
 
+// outfileClause is for ClickHouse's own client. The server passes over it.
+var outfileClause = regexp.MustCompile(`(?i)\sINTO\s+OUTFILE\s+'`)
+
+// reading is how a query begins, after any comments. ClickHouse's read-only mode alone would allow BACKUP and KILL QUERY.
+var reading = regexp.MustCompile(`^(?:[\s(]|(?:--|#).*\n|/\*(?:[^*]|\*+[^*/])*\*+/)*(?i:SELECT|WITH|FROM|SHOW|DESC|DESCRIBE|EXPLAIN|EXISTS)\b`)
+
 // Query runs a user's own query, and passes its rows to show in pages.
 func Query(ctx context.Context, db *clickhouse.DB, query string, show func(*Table) error) error {
 	const codeReadOnly = 164
 	query = strings.TrimRight(query, "; \t\r\n")
+	if !reading.MatchString(query) {
+		return errors.New("sql only reads: begin the query with SELECT, WITH, SHOW, DESCRIBE, EXPLAIN or EXISTS")
+	}
+	if outfileClause.MatchString(query) {
+		return errors.New("redirect the output with > in place of INTO OUTFILE")
+	}
 	if clause := formatClause.FindString(query); clause != "" {
 		return fmt.Errorf("use --format in place of %s", strings.TrimSpace(clause))
 	}
