@@ -3,9 +3,11 @@ package apdex
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 )
 
 // Domain is a domain whose pipeline has run.
@@ -32,6 +34,20 @@ func Domains(ctx context.Context, db *clickhouse.DB) ([]Domain, error) {
 // ActiveDomains lists by name the domains whose pipelines have run and that are not retired.
 func ActiveDomains(ctx context.Context, db *clickhouse.DB) ([]Domain, error) {
 	return all[Domain](ctx, db, "domains", struct{ Active bool }{true})
+}
+
+// ActiveDoubts leaves out the doubts of retired domains. They stand, for a report and for a return to service.
+func ActiveDoubts(ctx context.Context, db *clickhouse.DB) ([]doubt.Doubt, error) {
+	doubts, err := doubt.List(ctx, db)
+	if err != nil || len(doubts) == 0 {
+		return nil, err
+	}
+	var retired []string
+	err = db.QueryRow(ctx, "SELECT groupArray(domain) FROM domains WHERE retired").Scan(&retired)
+	if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
+		return nil, fmt.Errorf("list the retired domains: %w", err)
+	}
+	return slices.DeleteFunc(doubts, func(d doubt.Doubt) bool { return slices.Contains(retired, d.Domain) }), nil
 }
 
 // Newest returns when 1C last recorded a measurement of each domain. A domain with none is left out.

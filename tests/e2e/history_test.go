@@ -105,6 +105,7 @@ func TestMaskLeavesNoUserNameAnywhereAndDeadLettersStayReplayable(t *testing.T) 
 	status := s.expect(0, "status")
 	require.Contains(t, status, "1 user names were stored before")
 	require.Contains(t, status, "1 dead letters were stored before")
+	require.Contains(t, s.env.Run(t, "doctor", "orders.yaml").Stdout, "1 user names were stored before")
 	printed := s.expect(1, "verify", "orders.yaml")
 	require.Contains(t, printed, "user differs")
 
@@ -122,6 +123,29 @@ func TestMaskLeavesNoUserNameAnywhereAndDeadLettersStayReplayable(t *testing.T) 
 	require.Equal(t, 1+2+4+101+102, s.count("SELECT sum(session * sign) FROM measurements"))
 	s.expect(0, "verify", "orders.yaml")
 	require.Empty(t, s.readable("Иванов"))
+}
+
+func TestAStepThatFailsOnAClearNameDoesNotPrintIt(t *testing.T) {
+	t.Parallel()
+	for name, masking := range map[string][]string{
+		"mask_users":          {"time_zone: UTC", "time_zone: UTC\n        mask_users: {secret: long-and-random}"},
+		"dead_letters_secret": {"migrations: apdex", "migrations: apdex\n    dead_letters_secret: long-and-random"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newUpkeepSite(t, false)
+			s.edit(append(masking, "    - onec_apdex:",
+				"    - mutation: 'root = if this.exists(\"_Fld29781\") { throw(\"who is \" + this._Fld29781) }'\n    - onec_apdex:")...)
+			s.record(time.Hour, 1)
+			process := s.start()
+			process.WaitLog("a step's message is hidden")
+			s.stop(process)
+			require.NotContains(t, process.Log(), "Иванов")
+			for _, command := range [][]string{{"preview", "orders.yaml"}, {"doctor", "orders.yaml"}, {"dead-letters", "list"}} {
+				require.Contains(t, s.env.Run(t, command...).Stdout, "who is (masked)", command)
+			}
+		})
+	}
 }
 
 func TestARepairOfAPeriodKeepsTheRowsThatAStepMovesIntoIt(t *testing.T) {

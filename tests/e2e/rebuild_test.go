@@ -97,10 +97,13 @@ func TestRetireRemovesTheCheckpointAndTheTileAndTheDataOnlyWhenAsked(t *testing.
 	s.stop(process)
 	require.Contains(t, s.expect(1, "retire", "order"), `["orders" "other"]`)
 
+	s.exec("INSERT INTO doubts (domain, kind, cause) VALUES ('orders', 'gap', 'changes were lost')")
+	require.Contains(t, s.expect(1, "status"), "changes were lost")
 	require.Contains(t, s.expect(0, "retire", "orders"), "measurements are kept")
+	require.Contains(t, s.expect(0, "report", "--domain", "orders"), "changes were lost")
 	s.requireExact()
 	require.Equal(t, 1, s.count("SELECT retired FROM domains WHERE domain = 'orders'"))
-	require.NotContains(t, s.env.Run(t, "status").Stdout, "orders")
+	require.NotContains(t, s.env.Run(t, "status").Stdout, "orders", "nor is its doubt")
 
 	require.Contains(t, s.expect(0, "retire", "orders.yaml", "--data"), "3 measurements")
 	require.Zero(t, s.count("SELECT count() FROM merge(currentDatabase(), '^(measurements|operations|domain_settings)') WHERE domain = 'orders'"))

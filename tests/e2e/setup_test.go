@@ -115,7 +115,7 @@ func TestInitMirrorsAnOrdinaryTableOfEveryType(t *testing.T) {
 
 func TestInitsStepsLeadToAPipelineWithLeastRightsThatOutlivesARestructuring(t *testing.T) {
 	t.Parallel()
-	source, store := standin.NewStandIn(t, standin.WithoutCDC()), chtest.Limited(t, append(doctor.Grants("apdex", false), "SELECT ON system.detached_parts")...)
+	source, store := standin.NewStandIn(t, standin.WithoutCDC()), chtest.Limited(t, doctor.Grants("apdex", false)...)
 	work := workload.New(source, workload.Options{Seed: 6, Operations: 20, NoCapture: true})
 	work.History(300, time.Now().Add(-24*time.Hour), time.Now())
 	require.NoError(t, infobase.AddMetadata(t.Context(), source.SQL))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 )
 
 const (
@@ -72,7 +71,7 @@ func (g *gauges) addScore(f family, s apdex.Score, labels ...string) {
 }
 
 func (g *gauges) read(ctx context.Context, db *clickhouse.DB) error {
-	doubts, err := doubt.List(ctx, db)
+	doubts, err := apdex.ActiveDoubts(ctx, db)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ func Grants(database string, clustered bool) (grants []string) {
 			grants = append(grants, "TABLE ENGINE ON Replicated"+engine)
 		}
 	}
+	// Without it, a part that ClickHouse sets aside as damaged would go unnoticed.
+	grants = append(grants, "SELECT ON system.detached_parts")
 	if clustered {
 		grants = append(grants, "CLUSTER ON *.*", "SELECT ON system.clusters", "SELECT ON system.replicas")
 	}

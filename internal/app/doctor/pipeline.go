@@ -16,6 +16,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 )
 
 // Pipeline is a pipeline file with its processors built.
@@ -59,9 +60,10 @@ func (p *Pipeline) Sample(ctx context.Context, n int) (Sample, error) {
 	if err != nil {
 		return sample, err
 	}
+	seal := p.file.Seal(p.host)
 	for _, row := range rows {
 		if err := p.collect(row, &sample); err != nil {
-			sample.Failures = append(sample.Failures, err.Error())
+			sample.Failures = append(sample.Failures, seal.Scrub(err.Error(), clickhousecollapse.RawEvent(row)))
 		}
 	}
 	if distinct {

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
+	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
 // store checks that what is stored can be trusted.
@@ -21,11 +22,14 @@ func (r *Report) store(ctx context.Context, db *clickhouse.DB, config clickhouse
 	if db.Cluster != "" {
 		r.cluster(ctx, db, config.Replicas(ctx))
 	}
-	var parts uint64
-	if err := db.QueryRow(ctx, "SELECT count() FROM system.detached_parts WHERE database = currentDatabase()").Scan(&parts); err != nil {
-		r.Add(source.Warning, "parts", "a part that ClickHouse sets aside as damaged would go unnoticed: "+err.Error(), "GRANT SELECT ON system.detached_parts to the user")
+	reminders, err := health.Reminders(ctx, db)
+	if err != nil {
+		r.Add(source.Skipped, "edits", clickhouse.Explain(err).Error(), "")
 	}
-	doubts, err := doubt.List(ctx, db)
+	for _, reminder := range reminders {
+		r.Add(source.Warning, "edits", reminder.Domain+": "+reminder.Text, "")
+	}
+	doubts, err := apdex.ActiveDoubts(ctx, db)
 	if err != nil {
 		r.Add(source.Problem, "doubt", clickhouse.Explain(err).Error(), "correct that, and run doctor again")
 	}

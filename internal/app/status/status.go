@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/app/jobs"
 	"github.com/apdex-stream/apdex-stream/internal/app/verify"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
@@ -88,7 +89,7 @@ func Read(ctx context.Context, db *clickhouse.DB) ([]Pipeline, error) {
 		}
 		pipelines = append(pipelines, p)
 	}
-	doubts, err := doubt.List(ctx, db)
+	doubts, err := apdex.ActiveDoubts(ctx, db)
 	for _, d := range doubts {
 		pipelines = attach(pipelines, d)
 	}

@@ -121,7 +121,11 @@ func (p *pipeline) build(s *config.Settings, log *slog.Logger) (*service.Stream,
 			return nil, fmt.Errorf("metrics: %w", err)
 		}
 	}
-	builder.SetLogger(slog.New(complaints{log.Handler(), &p.complaint}))
+	masks := func() bool {
+		shared := p.shared.Load()
+		return shared != nil && p.file.Seal(shared).Secret != ""
+	}
+	builder.SetLogger(slog.New(discreet{Handler: complaints{log.Handler(), &p.complaint}, masks: masks}))
 	builder.SetHTTPMux(p.routes)
 	return builder.Build()
 }
