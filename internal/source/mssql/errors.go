@@ -64,6 +64,9 @@ func untrusted(err error) bool {
 
 // Explain adds the usual fix to an error that has one.
 func Explain(err error) error {
+	if err == nil {
+		return nil
+	}
 	if untrusted(err) {
 		return fmt.Errorf("%w; add to the connection string certificate=FILE, the certificate of the authority that signed the server's; "+
 			"or TrustServerCertificate=true, which still encrypts but does not check who answers", err)
