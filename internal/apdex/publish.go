@@ -25,10 +25,11 @@ type published struct {
 	Names            []string `ch:"override_name"`
 	TargetsMS        []int64  `ch:"override_target_ms"`
 	RetentionSeconds int64    `ch:"retention_seconds"`
+	KeepSeconds      int64    `ch:"keep_seconds"`
 }
 
 // Publish stores a domain's settings, and removes measurements older than the retention in force.
-// A shorter retention waits. It is safe to repeat.
+// Whatever keeps less than before waits. It is safe to repeat.
 func Publish(ctx context.Context, db *clickhouse.DB, s Settings) (Expiry, error) {
 	expiry, err := PlanExpiry(ctx, db, s)
 	if err != nil {
@@ -37,6 +38,7 @@ func Publish(ctx context.Context, db *clickhouse.DB, s Settings) (Expiry, error)
 	if expiry.Waits {
 		s.Retention = expiry.InForce
 	}
+	s.KeepAge = expiry.KeepAge
 	if err := store(ctx, db, s); err != nil {
 		return expiry, err
 	}
@@ -64,7 +66,7 @@ func store(ctx context.Context, db *clickhouse.DB, s Settings) error {
 func (s Settings) row() (published, error) {
 	row := published{
 		Domain: s.Domain, TimeZone: cmp.Or(s.TimeZone, "UTC"), Profile: s.Profile,
-		ErrorsFrustrate: s.ErrorsFrustrate, RetentionSeconds: int64(s.Retention.Seconds()),
+		ErrorsFrustrate: s.ErrorsFrustrate, RetentionSeconds: int64(s.Retention.Seconds()), KeepSeconds: int64(s.KeepAge.Seconds()),
 		Operations: []string{}, Names: []string{}, TargetsMS: []int64{},
 	}
 	zone, err := time.LoadLocation(row.TimeZone)

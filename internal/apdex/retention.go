@@ -2,6 +2,7 @@ package apdex
 
 // No edit of a file removes stored rows by itself. The retention in force is the one in
 // domain_settings. A longer one replaces it at once, and a shorter one only through Shorten.
+// The same goes for the age from which sweeps and repairs spare history.
 
 import (
 	"context"
@@ -20,6 +21,10 @@ type Expiry struct {
 	// Of the Stored measurements, Going were recorded Before the file's retention. They are counted only if it Waits.
 	Stored, Going int64
 	Before        time.Time
+	// Exposed counts the measurements that are spared as history now, and that the file would not
+	// spare. While there are any, KeepAge is the one in force and not the file's.
+	Exposed int64
+	KeepAge time.Duration
 }
 
 // retentionValues are those of the statements on expiry. Whole days go, since a delete rewrites parts.
@@ -37,11 +42,16 @@ func PlanExpiry(ctx context.Context, db *clickhouse.DB, s Settings) (Expiry, err
 	values := s.expiring(s.Retention)
 	inForce, err := all[struct {
 		Seconds int64 `ch:"seconds"`
+		Keep    int64 `ch:"keep"`
 	}](ctx, db, "retention", values)
 	if err != nil {
 		return Expiry{}, fmt.Errorf("read the retention of %s: %w", s.Domain, err)
 	}
 	e := Expiry{InForce: time.Duration(inForce[0].Seconds) * time.Second, Before: values.Before}
+	e.KeepAge, e.Exposed, err = s.sparing(ctx, db, time.Duration(inForce[0].Keep)*time.Second)
+	if err != nil {
+		return Expiry{}, fmt.Errorf("count the history of %s: %w", s.Domain, err)
+	}
 	if s.Retention == 0 || e.InForce != 0 && s.Retention >= e.InForce {
 		return e, nil
 	}
@@ -54,6 +64,32 @@ func PlanExpiry(ctx context.Context, db *clickhouse.DB, s Settings) (Expiry, err
 	}
 	e.Stored, e.Going, e.Waits = counts[0].Stored, counts[0].Going, counts[0].Stored > 0
 	return e, nil
+}
+
+// sparing returns the file's KeepAge, unless that would expose measurements which the one in force spares.
+func (s Settings) sparing(ctx context.Context, db *clickhouse.DB, inForce time.Duration) (age time.Duration, exposed int64, _ error) {
+	if inForce == 0 || s.KeepAge != 0 && s.KeepAge <= inForce {
+		return s.KeepAge, 0, nil
+	}
+	values := struct {
+		Domain        string
+		Since, Before time.Time
+	}{Domain: s.Domain, Before: time.Now().Add(-inForce)}
+	if s.KeepAge != 0 {
+		values.Since = time.Now().Add(-s.KeepAge)
+	}
+	found, err := all[struct {
+		Count int64 `ch:"count"`
+	}](ctx, db, "exposed", values)
+	if err != nil || found[0].Count == 0 {
+		return s.KeepAge, 0, err
+	}
+	return inForce, found[0].Count, nil
+}
+
+// SparedFrom is SQL for the Unix time from which the KeepAge in force spares a measurement, or NULL for never.
+func SparedFrom(domain string) string {
+	return "toInt64(recorded_at) + (SELECT nullIf(argMax(keep_seconds, changed_at), 0) FROM domain_settings WHERE domain = " + clickhouse.Literal(domain) + ")"
 }
 
 // Shorten puts a file's retention in force, however short, and returns when the older rows have gone.

@@ -17,6 +17,8 @@ type Settings struct {
 	Targets []Target
 	// Retention is the age, by recorded_at, at which measurements are removed. Zero keeps them.
 	Retention time.Duration
+	// KeepAge is the age from which a measurement outlives its row in 1C. Zero makes a mirror.
+	KeepAge time.Duration
 }
 
 // Target overrides the target time of one operation.

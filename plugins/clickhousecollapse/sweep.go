@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/onec"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
@@ -37,6 +39,10 @@ func (o *output) Sweep(ctx context.Context, s host.Sweep) (removed uint64, err e
 			if route.KeepAge > 0 {
 				// A row on the very edge is kept.
 				condition = fmt.Sprintf("%s > toDateTime(%d)", clickhouse.Quote(route.KeepColumn), max(0, s.SourceTime.Add(-route.KeepAge).Unix()))
+			}
+			if o.config.Table == "" && route.Table == onec.Measurements().Name {
+				// An edit that gives history up counts only once it is confirmed.
+				condition += fmt.Sprintf(" AND ifNull(%s > %d, true)", apdex.SparedFrom(mapping.Domain), s.SourceTime.Unix())
 			}
 			n, err := o.writer.Sweep(ctx, cmp.Or(o.config.Table, route.Table), mapping.Domain, condition, s.Position, s.OnlyCount)
 			if removed += n; err != nil {

@@ -24,13 +24,20 @@ func (c *Config) task(warn func(string)) host.Task {
 	}
 }
 
+// Published returns the settings that the store keeps for the domain.
+func (c *Config) Published() apdex.Settings {
+	s := c.Settings
+	s.KeepAge = c.Mapping.KeepOlderThan
+	return s
+}
+
 // Prepare brings ClickHouse in line with the YAML: its extra columns, then its settings. What only
 // a command may do is left as a reminder, and told to warn.
 func (c *Config) Prepare(ctx context.Context, db *clickhouse.DB, warn func(string)) error {
 	if err := onec.AddColumns(ctx, db, onec.Measurements().Name, c.Extra); err != nil {
 		return err
 	}
-	expiry, err := apdex.Publish(ctx, db, c.Settings)
+	expiry, err := apdex.Publish(ctx, db, c.Published())
 	if err != nil {
 		return err
 	}
@@ -43,11 +50,16 @@ func (c *Config) Prepare(ctx context.Context, db *clickhouse.DB, warn func(strin
 		retention.Text = fmt.Sprintf("keep_history.retention is shorter than before, and is not applied yet: it would remove %d of %d measurements. "+
 			"Run `apdex-stream expire` on the pipeline's file, or put the old value back", expiry.Going, expiry.Stored)
 	}
+	history := health.Reminder{Domain: c.Mapping.Domain, Kind: "history_given_up"}
+	if expiry.Exposed > 0 {
+		history.Text = fmt.Sprintf("keep_history keeps less than before, but snapshots and repairs still spare %d old measurements, which 1C may no longer have. "+
+			"Run `apdex-stream expire` on the pipeline's file, or put the old value back", expiry.Exposed)
+	}
 	masking := health.Reminder{Domain: c.Mapping.Domain, Kind: "names_not_masked"}
 	if len(names) > 0 {
 		masking.Text = fmt.Sprintf("%d user names were stored before mask_users was set, and are still readable. Run `apdex-stream mask` on the pipeline's file", len(names))
 	}
-	for _, reminder := range []health.Reminder{retention, masking} {
+	for _, reminder := range []health.Reminder{retention, history, masking} {
 		if reminder.Text != "" {
 			warn(reminder.Text)
 		}

@@ -72,6 +72,38 @@ func TestAShortenedRetentionRemovesNothingUntilItIsConfirmed(t *testing.T) {
 	require.NotContains(t, s.env.Run(t, "status").Stdout, "expire")
 }
 
+func TestAnEditThatGivesUpKeptHistoryRemovesNoneUntilItIsConfirmed(t *testing.T) {
+	t.Parallel()
+	for name, setting := range map[string]string{"mirror": "false", "older_than": "{older_than: 200d, source_retention: 1y}"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newUpkeepSite(t, false)
+			s.record(120*aDay, 1, 2)
+			s.record(time.Hour, 4, 8)
+			s.stop(s.load(4))
+			s.infobase.NightlyDelete(s.now.Add(-100 * aDay))
+			s.infobase.Delete(func(m workload.Measurement) bool { return m.Session == 8 })
+
+			// The new key brings a snapshot and its sweep.
+			old, edited := mapping("keep_history: " + setting)
+			s.edit(old, edited, "checkpoint_key: orders", "checkpoint_key: again")
+			process := s.start()
+			process.WaitLog("_InfoRg29771: removed 1 stored rows")
+			require.Contains(t, s.expect(0, "status"), "still spare 2 old measurements")
+			s.stop(process)
+			require.Contains(t, s.expect(0, "verify", "orders.yaml", "--repair"), "of which 2 are kept history")
+			require.Contains(t, s.expect(0, "expire", "orders.yaml"), "2 old measurements would no longer be spared")
+			require.Equal(t, 1+2+4, s.count("SELECT sum(session * sign) FROM measurements"))
+
+			s.expect(0, "expire", "orders.yaml", "--yes")
+			require.NotContains(t, s.env.Run(t, "status").Stdout, "expire")
+			s.edit(old, edited, "checkpoint_key: orders", "checkpoint_key: third")
+			s.start().WaitLog("_InfoRg29771: removed 2 stored rows")
+			s.requireExact()
+		})
+	}
+}
+
 // readable lists the tables, and the server's own record of changes to them, in which a text can be found.
 func (s *upkeepSite) readable(text string) (places []string) {
 	var tables []string

@@ -1,1 +1,2 @@
-SELECT argMax(retention_seconds, changed_at) AS seconds FROM domain_settings WHERE domain = {{text .Domain}}
+SELECT argMax(retention_seconds, changed_at) AS seconds, argMax(keep_seconds, changed_at) AS keep
+FROM domain_settings WHERE domain = {{text .Domain}}

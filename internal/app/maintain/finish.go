@@ -37,19 +37,33 @@ func (p *Pipeline) Mask(ctx context.Context) (done Masked, err error) {
 	return done, p.onec.Prepare(ctx, p.DB, func(string) {})
 }
 
+// spareHistory has a check spare what the file gives up, until Expire has confirmed that.
+func (p *Pipeline) spareHistory(ctx context.Context, job verify.Job) error {
+	if p.onec == nil || p.writer.Table != "" {
+		return nil
+	}
+	expiry, err := apdex.PlanExpiry(ctx, p.DB, p.onec.Published())
+	for i, route := range job.Routes {
+		if route.AgeColumn != "" {
+			job.Routes[i].KeepAge = expiry.KeepAge
+		}
+	}
+	return err
+}
+
 // Expire returns what the file's retention would remove, and with apply puts it in force.
 func (p *Pipeline) Expire(ctx context.Context, apply bool) (apdex.Expiry, error) {
 	if p.onec == nil {
 		return apdex.Expiry{}, fmt.Errorf("%s has no onec_apdex, and so no retention", p.File.Path)
 	}
-	expiry, err := apdex.PlanExpiry(ctx, p.DB, p.onec.Settings)
-	if err != nil || !apply || !expiry.Waits {
+	expiry, err := apdex.PlanExpiry(ctx, p.DB, p.onec.Published())
+	if err != nil || !apply || !expiry.Waits && expiry.Exposed == 0 {
 		return expiry, err
 	}
 	if err := p.writer.Prepare(ctx); err != nil {
 		return expiry, err
 	}
-	if err := apdex.Shorten(ctx, p.DB, p.onec.Settings); err != nil {
+	if err := apdex.Shorten(ctx, p.DB, p.onec.Published()); err != nil {
 		return expiry, err
 	}
 	return expiry, p.onec.Prepare(ctx, p.DB, func(string) {})

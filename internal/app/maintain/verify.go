@@ -28,6 +28,9 @@ func (p *Pipeline) Verify(ctx context.Context, sourceDSN string, o verify.Option
 	if err == nil && o.Repair {
 		err = p.writer.Prepare(ctx)
 	}
+	if err == nil {
+		err = p.spareHistory(ctx, job)
+	}
 	if err != nil {
 		return verify.Report{}, err
 	}
