@@ -41,7 +41,7 @@ func TestFindingsInClickHouse(t *testing.T) {
 		{problem, "connection", "check the user and password", then(asUser("SELECT ON apdex.*"), func(s *site) {
 			s.store.DSN = strings.Replace(s.store.DSN, chtest.LimitedPassword, password, 1)
 		})},
-		{problem, "rights", "lacks 1 of the rights that the product needs\nGRANT TABLE ENGINE ON ReplacingMergeTree TO", asUser("ALL ON apdex.*", "TABLE ENGINE ON MergeTree", "TABLE ENGINE ON CollapsingMergeTree")},
+		{problem, "rights", "lacks 1 of the rights that the product needs\nGRANT TABLE ENGINE ON ReplacingMergeTree TO", asUser("ALL ON apdex.*", "SELECT ON system.detached_parts", "TABLE ENGINE ON MergeTree", "TABLE ENGINE ON CollapsingMergeTree")},
 		{problem, "rights", "is read-only", then(inStore(), func(s *site) { s.store.DSN += "?readonly=2" })},
 		{problem, "cluster", "no cluster main", then(inStore(), func(s *site) { s.store.Cluster = "main" })},
 		{problem, "rights", "GRANT SELECT ON system.clusters", then(asUser(doctor.Grants("apdex", false)...), func(s *site) { s.store.Cluster = "main" })},
