@@ -26,7 +26,7 @@ tests:
             command_id: 1
             event_serial_no: 1
     output_batches:
-      - - json_equals: &measurement
+      - - json_contains: &measurement
             domain: orders
             operation_id: f919a99d-5340-11ef-a6ac-b42e9964e984
             started_at: '2024-08-24T20:23:26.052Z'
@@ -34,13 +34,14 @@ tests:
             recorded_at: '2024-08-24T20:23:26Z'
             duration_ms: 54
             weight: 1
-            user: Администратор
             failed: false
             comment: '{"Разд":[0],"КонфВер":"1.0.0.1","Конф":"Учебная конфигурация","Платф":"8.3.24.1624"}'
             platform_version: 8.3.24.1624
             config_name: Учебная конфигурация
             config_version: 1.0.0.1
             client: ''
+          # The name, or its pseudonym under mask_users.
+          bloblang: this.user == "Администратор" || this.user.re_match("^user-[0-9a-f]{12}$")
           metadata_equals: {sign: 1, domain: orders, table: measurements, source_table: _InfoRg29771}
 
   - name: a delete is the same row with sign -1
@@ -48,7 +49,7 @@ tests:
     input_batch:
       - json_content: {op: d, before: *row, after: null, source: *source}
     output_batches:
-      - - json_equals: *measurement
+      - - json_contains: *measurement
           metadata_equals: {sign: -1}
 
   - name: an update cancels the old row and adds the new one
@@ -60,7 +61,7 @@ tests:
           after: {<<: *row, _Fld29776: '12.500', _Fld29783: AQ==}
           source: *source
     output_batches:
-      - - json_equals: *measurement
+      - - json_contains: *measurement
           metadata_equals: {sign: -1}
         - json_contains: {duration_ms: 12500, failed: true}
           metadata_equals: {sign: 1}
@@ -73,7 +74,7 @@ tests:
           after: *row
           source: {table: _InfoRg29771, commit_lsn: '0000002a:00000f30:0004', run: 1}
     output_batches:
-      - - json_equals: *measurement
+      - - json_contains: *measurement
           metadata_equals: {sign: 1, version: 00000000002a00000f300004s00000000000000011}
 
   - name: a key operation carries its name and target
@@ -100,5 +101,5 @@ tests:
       - json_content: {op: c, after: *row, source: *source}
     output_batches:
       - - bloblang: 'error().contains("_Fld29776 (measurements.duration): \"slow\" is not a decimal number")'
-        - json_equals: *measurement
+        - json_contains: *measurement
           bloblang: '!errored()'

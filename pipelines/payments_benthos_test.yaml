@@ -35,9 +35,10 @@ tests:
             recorded_at: '2024-08-24T20:23:26Z'
             duration_ms: 54
             weight: 1
-            user: Кассир
             failed: false
             config_version: 1.0.0.1
+          # The name, or its pseudonym under mask_users.
+          bloblang: this.user == "Кассир" || this.user.re_match("^user-[0-9a-f]{12}$")
           metadata_equals: {sign: 1, domain: payments, table: measurements}
 
   - name: a delete is the same row with sign -1, and its tombstone is nothing

@@ -32,10 +32,10 @@ func commands() []*cli.Command {
 		doctorCommand(),
 		previewCommand(),
 		schemaCommand(),
-		benthosCommand("test", "Run the unit tests of pipeline files"),
+		testCommand(),
 		benthosCommand("list", "List the components and Bloblang functions that a pipeline can use"),
-		benthosCommand("blobl", "Try a Bloblang mapping on documents from standard input"),
-		benthosCommand("create", "Print a pipeline file made of the named components"),
+		bloblCommand(),
+		createCommand(),
 		benthosCommand("template", "Work with Benthos component templates"),
 	}
 }

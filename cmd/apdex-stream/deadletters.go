@@ -15,7 +15,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/app/config"
 	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
-	"github.com/apdex-stream/apdex-stream/internal/app/verify"
+	"github.com/apdex-stream/apdex-stream/internal/redact"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 )
@@ -123,7 +123,7 @@ func writeLetter(w io.Writer, l deadletter.Letter, raw bool) error {
 		lines = append(lines, l.Raw)
 	}
 	for i, line := range lines {
-		lines[i] = verify.Printable(line)
+		lines[i] = redact.Printable(line)
 	}
 	_, err := fmt.Fprintln(w, strings.Join(lines, "\n    "))
 	return err
@@ -165,7 +165,7 @@ func replayDeadLetters(c *cli.Context) error {
 		_, printErr := fmt.Fprintf(c.App.Writer, "%s: %d replayed, %d failed again, %d too old\n", p.Name(), result.Done, result.Failed, result.TooOld)
 		problems := []error{err, printErr}
 		if result.Failed > 0 {
-			problems = append(problems, fmt.Errorf("those that failed are kept; the first reason: %s", verify.Printable(result.Reason)))
+			problems = append(problems, fmt.Errorf("those that failed are kept; the first reason: %s", redact.Printable(result.Reason)))
 		}
 		if result.TooOld > 0 {
 			problems = append(problems, fmt.Errorf("a letter that was 14 days old when the store was upgraded could bring back a deleted row: "+

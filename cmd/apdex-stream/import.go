@@ -85,7 +85,7 @@ func runImport(c *cli.Context, p *maintain.Pipeline) (err error) {
 	line(uint64(result.Expected)-added, "known already")
 	line(added, verb)
 	for i, reason := range result.Reasons {
-		result.Reasons[i] = verify.Printable(reason)
+		result.Reasons[i] = redact.Printable(reason)
 	}
 	for _, example := range result.Examples {
 		fmt.Fprintf(&out, "           %s\n", example.Key)

@@ -88,7 +88,8 @@ func runInit(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if project.Created = c.Bool("create"); project.Created {
+	project.Created = c.Bool("create")
+	if project.Created {
 		if err := createMirror(c, project); err != nil {
 			return fmt.Errorf("the files are written, but the table was not created: %w", err)
 		}
@@ -161,7 +162,8 @@ func readVariables(c *cli.Context, p *scaffold.Project) error {
 			return err
 		}
 		if _, has := variables[variable]; has {
-			if p.Secrets = path; i < 2 {
+			p.Secrets = path
+			if i < 2 {
 				base = path
 			}
 		}

@@ -69,8 +69,14 @@ func lint(c *cli.Context) error {
 
 // lintFile checks a pipeline file, or a file of settings under any name.
 func lintFile(l *pipelinefile.Loader, path string) (*pipelinefile.File, error) {
-	if file, err := l.Read(path); err == nil && isSettings(file) {
+	switch file, err := l.Read(path); {
+	case err != nil:
+	case file.NoLint:
+		return nil, nil
+	case isSettings(file):
 		return nil, lintSettings(*l, path)
+	case file.OnlyResources():
+		return nil, errors.Join(file.LintFields(l.Lint)...)
 	}
 	file, err := l.Load(path)
 	if err != nil {

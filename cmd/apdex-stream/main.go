@@ -17,12 +17,10 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/app/supervisor"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
-	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 	_ "github.com/apdex-stream/apdex-stream/plugins/all"
 )
 
 func main() {
-	embedded.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop. A second one ends the process at once.
 	context.AfterFunc(ctx, stop)

@@ -77,10 +77,12 @@ func runCheck(c *cli.Context, o verify.Options) error {
 			return err
 		}
 		o.Force, o.Examples, o.Progress = c.Bool("force"), int(c.Uint("show")), progress(c)
-		if o.RowsPerSecond = s.Verify.RowsPerSecond; c.IsSet("rows-per-second") {
+		o.RowsPerSecond = s.Verify.RowsPerSecond
+		if c.IsSet("rows-per-second") {
 			o.RowsPerSecond = c.Int("rows-per-second")
 		}
-		if o.Wait = s.Verify.Wait; c.IsSet("wait") {
+		o.Wait = s.Verify.Wait
+		if c.IsSet("wait") {
 			if o.Wait, err = when.Duration(c.String("wait")); err != nil {
 				return fmt.Errorf("--wait %q: %w", c.String("wait"), err)
 			}

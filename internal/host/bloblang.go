@@ -5,7 +5,6 @@ package host
 
 import (
 	"context"
-	"errors"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -21,6 +20,12 @@ var steps = map[string]apply{
 
 // ReplacesBloblang reports whether InstallBloblang replaces the processor of this name.
 func ReplacesBloblang(name string) bool { return steps[name] != nil }
+
+// SeesOneRow reports whether a mapping, with what it imports, gives the same on a row alone as in a batch.
+func SeesOneRow(mapping string) bool {
+	_, err := bloblang.NewEnvironment().WithoutFunctions("batch_size", "batch_index").WithoutMethods("from", "from_all").Parse(mapping)
+	return err == nil
+}
 
 // InstallBloblang replaces Benthos's Bloblang processors, in the environment of a pipeline that is bundled.
 // They keep their names, and so their labels in logs and metrics. Each row is a batch of its own.
@@ -50,9 +55,6 @@ type bloblangStep struct {
 
 func (p *bloblangStep) ProcessBatch(_ context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
 	b := BundleOf(batch)
-	if b == nil {
-		return nil, errors.New("the batch is not a bundle")
-	}
 	step := func(row *Row, yield func(*Row) bool) bool {
 		msg := b.MessageOf(row)
 		result, err := p.apply(msg, p.mapping)
@@ -65,8 +67,7 @@ func (p *bloblangStep) ProcessBatch(_ context.Context, batch service.MessageBatc
 		row.Message = result
 		return result == nil || yield(row)
 	}
-	p.stage.Wrap(b, func() (Step, func()) { return step, func() {} })
-	return []service.MessageBatch{batch}, nil
+	return p.stage.Process(batch, func() (Step, func()) { return step, func() {} }), nil
 }
 
 func (*bloblangStep) Close(context.Context) error { return nil }

@@ -46,6 +46,7 @@ type Row struct {
 	Sign                       int
 	Version                    change.Version
 	SourceTable, Domain, Table string
+	shared                     *change.Event
 }
 
 const metaBundle = "apdex_stream_bundle"
@@ -72,20 +73,5 @@ func (b *Bundle) MessageOf(row *Row) *service.Message {
 	if row.Message != nil {
 		return row.Message
 	}
-	msg := b.Message(row.Index)
-	msg.SetBytes(row.JSON)
-	if row.Err != nil {
-		msg.SetError(row.Err)
-	}
-	if row.Sign != 0 {
-		msg.MetaSetMut(change.MetaEvent, new(row.Event))
-		msg.MetaSetMut(change.MetaSourceTable, row.SourceTable)
-		msg.MetaSetMut(change.MetaSign, int64(row.Sign))
-		msg.MetaSetMut(change.MetaVersion, string(row.Version))
-	}
-	if row.Table != "" {
-		msg.MetaSetMut(change.MetaDomain, row.Domain)
-		msg.MetaSetMut(change.MetaTable, row.Table)
-	}
-	return msg
+	return row.writeTo(b.Message(row.Index), &Row{})
 }

@@ -107,3 +107,18 @@ func Messages(events [][]byte) service.MessageBatch {
 	}
 	return batch
 }
+
+// Output is an output that can be built without connecting.
+type Output struct {
+	Spec *service.ConfigSpec
+	New  service.BatchOutputConstructor
+}
+
+// Outputs are those that RegisterOutput was given, by name.
+var Outputs = map[string]Output{}
+
+// RegisterOutput registers an output with Benthos, and for lint's rehearsal.
+func RegisterOutput(name string, spec *service.ConfigSpec, build service.BatchOutputConstructor) {
+	Outputs[name] = Output{spec, build}
+	service.MustRegisterBatchOutput(name, spec, build)
+}

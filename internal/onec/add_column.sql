@@ -1,1 +1,1 @@
-ALTER TABLE {table}{on_cluster} ADD COLUMN IF NOT EXISTS {column} Nullable({type}) DEFAULT NULL
+ALTER TABLE {database}.{{.table}} {on_cluster} ADD COLUMN IF NOT EXISTS {{.column}} Nullable({{.type}}) DEFAULT NULL

@@ -4,9 +4,9 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/schema"
 )
 
 var (
@@ -19,18 +19,13 @@ var (
 // AddColumns adds the extra columns that a table lacks. They are nullable, since their value in
 // the rows stored so far is unknown.
 func AddColumns(ctx context.Context, db *clickhouse.DB, table string, columns []Column) error {
-	onCluster := ""
-	if db.Cluster != "" {
-		onCluster = " ON CLUSTER " + clickhouse.Quote(db.Cluster)
-	}
 	for _, c := range columns {
 		var found uint64
 		err := db.QueryRow(ctx, hasColumnSQL, table, c.Name).Scan(&found)
 		if err == nil && found == 0 {
-			err = db.Exec(ctx, strings.NewReplacer(
-				"{table}", clickhouse.Quote(db.Database)+"."+clickhouse.Quote(table), "{on_cluster}", onCluster,
-				"{column}", clickhouse.Quote(c.Name), "{type}", c.clickHouseType(),
-			).Replace(addColumnSQL))
+			err = db.Exec(ctx, clickhouse.NewStatement(schema.Expand(db, addColumnSQL)).Fill(map[string]string{
+				"table": clickhouse.Quote(table), "column": clickhouse.Quote(c.Name), "type": c.clickHouseType(),
+			}))
 		}
 		if err != nil {
 			return fmt.Errorf("add column %s to %s: %w", c.Name, table, err)

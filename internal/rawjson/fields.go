@@ -59,7 +59,8 @@ func (f *Fields) NextKey() bool {
 	if !ok {
 		return false
 	}
-	if f.key = f.data[start+1 : f.at-1]; escaped {
+	f.key = f.data[start+1 : f.at-1]
+	if escaped {
 		f.keyBuf = appendUnescaped(f.keyBuf[:0], f.key)
 		f.key = f.keyBuf
 	}

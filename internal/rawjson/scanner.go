@@ -144,7 +144,8 @@ func (s *scanner) skipString() (escaped, ok bool) {
 			s.at = i + 1
 			return escaped, true
 		}
-		if s.at = i; i+1 >= len(data) || data[i] != '\\' {
+		s.at = i
+		if i+1 >= len(data) || data[i] != '\\' {
 			return escaped, s.fail("the rest of a string")
 		}
 		escaped = true

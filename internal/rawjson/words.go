@@ -50,7 +50,8 @@ func stringEnd(b []byte, i int) int {
 
 // integerEnd returns the end of the digits that start at i, or 0 unless they end a member.
 func integerEnd(b []byte, i int) int {
-	if i = digitsUntil(b, i); i < len(b) && (b[i] == ',' || b[i] == '}') {
+	i = digitsUntil(b, i)
+	if i < len(b) && (b[i] == ',' || b[i] == '}') {
 		return i
 	}
 	return 0

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // Mask stands in for a secret.
@@ -99,4 +100,14 @@ func Text(s string) string {
 	known.RUnlock()
 	s = urlInText.ReplaceAllString(s, "${1}"+Mask+"@")
 	return keywordInText.ReplaceAllString(s, "${1}"+Mask)
+}
+
+// Printable keeps users' text from breaking a table, passing for another line, or steering the terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			return ' '
+		}
+		return r
+	}, text)
 }

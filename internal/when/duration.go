@@ -79,7 +79,8 @@ func parseLength(text string) (l length, _ error) {
 		} else {
 			l.rest += part
 		}
-		if rest = rest[len(parts[0]):]; rest == "" {
+		rest = rest[len(parts[0]):]
+		if rest == "" {
 			break
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	// Benthos's own components that need no other service.
 	_ "github.com/redpanda-data/benthos/v4/public/components/io"
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
 
 	_ "github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 	_ "github.com/apdex-stream/apdex-stream/plugins/debeziumtosign"

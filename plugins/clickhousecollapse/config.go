@@ -4,7 +4,6 @@ package clickhousecollapse
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -112,48 +111,28 @@ type Config struct {
 
 // ConfigFromParsed reads a configuration that was parsed by Spec.
 func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
-	var (
-		c          Config
-		migrations string
-		errs       [8]error
-	)
-	if conf.Contains(fieldMigrations) {
-		migrations, errs[0] = conf.FieldString(fieldMigrations)
+	f := host.FieldsOf(conf)
+	migrations := f.Text(fieldMigrations)
+	c := Config{
+		Table: f.Text(fieldTable), Migrations: cmp.Or(schema.Set(migrations), schema.Core), ownsTable: f.Flag(fieldOwnsTable),
+		lettersSecret: f.Text(fieldLettersSecret), maxFailures: f.Int(fieldMaxFailures), maxInFlight: f.Int(fieldMaxInFlight),
+		replicaMargin: f.Duration(fieldReplicaMargin), batching: host.Field(f, f.FieldBatchPolicy, fieldBatching),
 	}
-	if conf.Contains(fieldTable) {
-		c.Table, errs[1] = conf.FieldString(fieldTable)
-	}
-	if conf.Contains(fieldLettersSecret) {
-		c.lettersSecret, errs[7] = conf.FieldString(fieldLettersSecret)
-	}
-	c.ownsTable, errs[2] = conf.FieldBool(fieldOwnsTable)
-	c.maxFailures, errs[3] = conf.FieldInt(fieldMaxFailures)
-	c.maxInFlight, errs[4] = conf.FieldInt(fieldMaxInFlight)
-	c.replicaMargin, errs[5] = conf.FieldDuration(fieldReplicaMargin)
-	c.batching, errs[6] = conf.FieldBatchPolicy(fieldBatching)
-	switch err := errors.Join(errs[:]...); {
-	case err != nil:
-		return c, err
-	case (migrations == "") == (c.Table == ""):
-		return c, errors.New(oneDestination)
-	case c.lettersSecret == "" && conf.Contains(fieldLettersSecret):
-		return c, errors.New(fieldLettersSecret + " is empty: give a long random secret")
-	case c.replicaMargin < time.Second:
-		return c, errors.New(fieldReplicaMargin + " must be 1s or more")
-	}
-	c.Migrations = cmp.Or(schema.Set(migrations), schema.Core)
-	if c.count = c.batching.Count; c.count == 0 && c.batching.ByteSize == 0 && c.batching.Check == "" {
+	f.Require((migrations == "") != (c.Table == ""), oneDestination)
+	f.Require(c.lettersSecret != "" || !conf.Contains(fieldLettersSecret), "%s is empty: give a long random secret", fieldLettersSecret)
+	f.Require(c.replicaMargin >= time.Second, "%s must be 1s or more", fieldReplicaMargin)
+	c.count = c.batching.Count
+	if c.count == 0 && c.batching.ByteSize == 0 && c.batching.Check == "" {
 		c.batching.Count = defaultBatchCount
 	}
 	// With no period, the last rows of a file or of a burst would wait for ever.
-	var err error
-	if c.period, err = time.ParseDuration(cmp.Or(c.batching.Period, "0s")); err != nil {
-		return c, fmt.Errorf("%s.period: %w", fieldBatching, err)
+	if c.batching.Period != "" {
+		c.period = f.Duration(fieldBatching, "period")
 	}
 	if c.period <= 0 {
 		c.period, c.batching.Period = defaultBatchPeriod, defaultBatchPeriod.String()
 	}
-	return c, nil
+	return c, f.Err()
 }
 
 // prepare creates the tables, and lets the processors do their part.

@@ -57,7 +57,7 @@ func (d *delivery) batch(b *host.Bundle) writer.Batch {
 		var out writer.Row
 		for row := range b.Rows {
 			if row.Message != nil {
-				*row = rowOf(row.Message)
+				*row = host.RowOf(row.Message)
 			}
 			out = d.config.route(row)
 			d.inspect(row, &out)
@@ -116,7 +116,8 @@ func (d *delivery) record(b *host.Bundle, row *host.Row, out *writer.Row) {
 	switch {
 	case out.Refused != nil:
 		d.refuse(d.letter(b.MessageOf(row)), out.Refused)
-		if event.refused = out.Sign != -1 || event.partial != nil; !event.refused {
+		event.refused = out.Sign != -1 || event.partial != nil
+		if !event.refused {
 			return
 		}
 		d.stored -= event.stored
@@ -172,7 +173,7 @@ func (d *delivery) complete(complete func([]*writer.Partial) error) error {
 
 func (d *delivery) letter(msg *service.Message) deadletter.Letter {
 	return deadletter.Letter{
-		Pipeline: d.pipeline, Domain: cmp.Or(text(msg, change.MetaDomain), d.domain), SourceTable: text(msg, change.MetaSourceTable),
+		Pipeline: d.pipeline, Domain: cmp.Or(host.Text(msg, change.MetaDomain), d.domain), SourceTable: host.Text(msg, change.MetaSourceTable),
 		Origin: origin(msg), Raw: string(RawEvent(msg)),
 	}
 }

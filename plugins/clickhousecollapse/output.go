@@ -26,7 +26,7 @@ const (
 )
 
 func init() {
-	service.MustRegisterBatchOutput(Name, Spec(),
+	host.RegisterOutput(Name, Spec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 			config, err := ConfigFromParsed(conf)
 			if err != nil {
@@ -124,7 +124,8 @@ func (o *output) write(ctx context.Context, b *host.Bundle) (rows int, _ error) 
 	var broken error
 	// Streaks are counted here, in nearly the input's order: batches are stored in any order.
 	batch.Taken = func() {
-		if broken = o.streaks.count(d.outcomes); broken == nil && b.Release != nil && d.letterBytes <= fewLetterBytes {
+		broken = o.streaks.count(d.outcomes)
+		if broken == nil && b.Release != nil && d.letterBytes <= fewLetterBytes {
 			b.Release()
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/cenkalti/backoff/v4"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
+	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
 // origin is where a table's events come from.
@@ -57,7 +59,7 @@ func (g *guard) store(use func(context.Context, *clickhouse.DB) error) error {
 			return backoff.Permanent(err)
 		}
 		return err
-	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(0), backoff.WithMaxInterval(longestPause)), g.life))
+	}, backoff.WithContext(when.Pauses(time.Second/2, 5*time.Second), g.life))
 }
 
 func (g *guard) close() {
@@ -107,7 +109,8 @@ func acceptAdvice(o origin, ordered bool) string {
 func (g *guard) checkOrder(o origin, e *debezium.Event) error {
 	g.watching.Lock()
 	defer g.watching.Unlock()
-	if o.table = ""; g.waters[o] == nil {
+	o.table = ""
+	if g.waters[o] == nil {
 		g.waters[o] = &debezium.HighWater{}
 	}
 	if rewind := g.waters[o].Check(e, false); rewind != nil {

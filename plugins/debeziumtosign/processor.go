@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -99,29 +98,27 @@ type decoder struct {
 	passed origin
 }
 
-const longestPause = 5 * time.Second
-
 func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processor, error) {
-	epoch, err := conf.FieldInt(fieldEpoch)
-	if err != nil {
-		return nil, err
+	f := host.FieldsOf(conf)
+	epoch := f.Int(fieldEpoch)
+	f.Require(epoch >= 0 && epoch <= math.MaxUint16, "epoch is %d, and must be from 0 to %d", epoch, math.MaxUint16)
+	options := debezium.Options{
+		Epoch: uint16(epoch), DecimalScales: host.Field(f, f.FieldIntMap, fieldDecimalScales),
+		TimeUnits: map[string]change.Unit{}, UpdatesWithoutBefore: f.Flag(fieldUpdatesWithoutBefore),
 	}
-	if epoch < 0 || epoch > math.MaxUint16 {
-		return nil, fmt.Errorf("epoch is %d, and must be from 0 to %d", epoch, math.MaxUint16)
-	}
-	options := debezium.Options{Epoch: uint16(epoch)}
-	if options.DecimalScales, err = conf.FieldIntMap(fieldDecimalScales); err != nil {
-		return nil, err
-	}
-	if options.TimeUnits, err = unitsOf(conf); err != nil {
-		return nil, err
-	}
-	if options.UpdatesWithoutBefore, err = conf.FieldBool(fieldUpdatesWithoutBefore); err != nil {
-		return nil, err
+	for column, name := range host.Field(f, f.FieldStringMap, fieldTimeUnits) {
+		unit, ok := unitNames[strings.ToLower(name)]
+		f.Require(ok, "%s: %s is %q, and must be days, ms, us or ns", fieldTimeUnits, column, name)
+		options.TimeUnits[strings.ToLower(column)] = unit
 	}
 	p := &processor{stage: host.NewStage(res), log: res.Logger(), rewound: res.Metrics().NewCounter("apdex_stream_rewound_events_total")}
 	p.decoders.New = func() any { return &decoder{Decoder: debezium.NewDecoder(options)} }
-	if p.places, err = placesOf(conf); err != nil {
+	for _, text := range f.Texts(fieldPlaces) {
+		place, ok := debezium.ParsePlace(text)
+		f.Require(ok, "%s: %q is not CONNECTOR/DATABASE/SCHEMA, such as payments/erp/dbo or /erp/", fieldPlaces, text)
+		p.places = append(p.places, place)
+	}
+	if err := f.Err(); err != nil {
 		return nil, err
 	}
 	p.guard = guard{pipeline: host.Of(res), waters: map[origin]*debezium.HighWater{}}
@@ -136,100 +133,39 @@ var unitNames = map[string]change.Unit{
 	"milliseconds": change.Milliseconds, "microseconds": change.Microseconds, "nanoseconds": change.Nanoseconds,
 }
 
-func unitsOf(conf *service.ParsedConfig) (map[string]change.Unit, error) {
-	names, err := conf.FieldStringMap(fieldTimeUnits)
-	units := map[string]change.Unit{}
-	for column, name := range names {
-		unit, ok := unitNames[strings.ToLower(name)]
-		if !ok {
-			return nil, fmt.Errorf("%s: %s is %q, and must be days, ms, us or ns", fieldTimeUnits, column, name)
-		}
-		units[strings.ToLower(column)] = unit
-	}
-	return units, err
-}
-
-func placesOf(conf *service.ParsedConfig) (places debezium.Places, _ error) {
-	texts, err := conf.FieldStringList(fieldPlaces)
-	for _, text := range texts {
-		place, ok := debezium.ParsePlace(text)
-		if !ok {
-			return nil, fmt.Errorf("%s: %q is not CONNECTOR/DATABASE/SCHEMA, such as payments/erp/dbo or /erp/", fieldPlaces, text)
-		}
-		places = append(places, place)
-	}
-	return places, err
-}
-
 var errDeleteLost = errors.New("a row was deleted, but the connector flattens events and sent only a tombstone, which has no values and no position: " +
 	"set its delete.tombstone.handling.mode to rewrite, then run `apdex-stream verify --repair`")
 
 func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
-	if b := host.BundleOf(batch); b != nil {
-		p.stage.Wrap(b, p.step)
-		return []service.MessageBatch{batch}, nil
-	}
-	decoder := p.decoders.Get().(*decoder)
-	defer p.decoders.Put(decoder)
-
-	rows := make(service.MessageBatch, 0, len(batch)+len(batch)/8)
-	origins := make([]change.Event, len(batch))
-	var table any = "" // boxed once for each run of rows, not for each row
-	for i, msg := range batch {
-		if msg.GetError() != nil {
-			rows = append(rows, msg)
-			continue
-		}
-		raw, event, err := p.decodeMessage(decoder, msg)
-		if err != nil {
-			msg.SetError(err)
-			rows = append(rows, msg)
-			continue
-		}
-		if event.Op == 0 {
-			continue
-		}
-		if table != event.Table {
-			table = event.Table
-		}
-		origins[i] = change.Event{Raw: raw, Op: event.Op, Time: event.Time, Facts: event.Facts}
-		msg.MetaSetMut(change.MetaEvent, &origins[i])
-		msg.MetaSetMut(change.MetaSourceTable, table)
-		switch {
-		case event.Before == nil:
-			rows = append(rows, signed(msg, event.After, event.Position, 1))
-		case event.After == nil:
-			rows = append(rows, signed(msg, event.Before, event.Position, -1))
-		default:
-			// The copy shares the metadata until it is written to, so it has to be written first.
-			rows = append(rows, signed(msg.Copy(), event.Before, event.Position, -1), signed(msg, event.After, event.Position, 1))
-		}
-	}
-	if len(rows) == 0 {
-		return nil, nil
-	}
-	return []service.MessageBatch{rows}, nil
+	return p.stage.Process(batch, p.step), nil
 }
 
-func (p *processor) decodeMessage(decoder *decoder, msg *service.Message) ([]byte, debezium.Event, error) {
-	raw, err := msg.AsBytes()
-	if err != nil {
-		return nil, debezium.Event{}, err
-	}
-	if len(raw) == 0 && msg.HasStructured() {
-		return nil, debezium.Event{}, errors.New("the event holds a value that JSON cannot carry, such as NaN: make it a string")
-	}
-	row := host.Row{JSON: raw}
-	_, row.Ordered = msg.MetaGetMut("kafka_topic")
-	if epoch, ok := msg.MetaGetMut(host.MetaEpoch); ok {
-		number, _ := epoch.(int64)
-		row.Epoch, row.Stamped = uint16(number), true
-	}
-	event, err := p.decode(decoder, &row)
-	if errors.Is(err, debezium.ErrTooLarge) {
-		msg.SetBytes(row.JSON)
-	}
-	return raw, event, err
+func (p *processor) step() (host.Step, func()) {
+	decoder := p.decoders.Get().(*decoder)
+	return func(row *host.Row, yield func(*host.Row) bool) bool {
+		if row.Err != nil {
+			return yield(row)
+		}
+		event, err := p.decode(decoder, row)
+		if err != nil {
+			row.Err = err
+			return yield(row)
+		}
+		if event.Op == 0 {
+			return true
+		}
+		row.Event, row.SourceTable = change.Event{Raw: row.JSON, Op: event.Op, Time: event.Time, Facts: event.Facts}, event.Table
+		unsigned := *row
+		signed := func(image []byte, sign int) bool {
+			if image == nil {
+				return true
+			}
+			*row = unsigned
+			row.JSON, row.Sign, row.Version = image, sign, event.Position.Version(sign)
+			return yield(row)
+		}
+		return signed(event.Before, -1) && signed(event.After, 1)
+	}, func() { p.decoders.Put(decoder) }
 }
 
 func (p *processor) decode(decoder *decoder, row *host.Row) (debezium.Event, error) {
@@ -280,15 +216,6 @@ func (p *processor) explain(err error, ordered bool) error {
 		return p.guard.truncated(err)
 	}
 	return err
-}
-
-var signs = map[int]any{1: int64(1), -1: int64(-1)}
-
-func signed(msg *service.Message, image []byte, at change.Position, sign int) *service.Message {
-	msg.SetBytes(image)
-	msg.MetaSetMut(change.MetaSign, signs[sign])
-	msg.MetaSetMut(change.MetaVersion, string(at.Version(sign)))
-	return msg
 }
 
 func (p *processor) Close(context.Context) error {

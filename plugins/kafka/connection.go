@@ -4,11 +4,11 @@ package kafka
 import (
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
 )
 
@@ -17,6 +17,7 @@ const Name = "kafka"
 
 const (
 	fieldSeedBrokers    = "seed_brokers"
+	fieldAddresses      = "addresses"
 	fieldClientID       = "client_id"
 	fieldTLS            = "tls"
 	fieldSASL           = "sasl"
@@ -29,11 +30,13 @@ const (
 func brokersField() *service.ConfigField {
 	return service.NewStringListField(fieldSeedBrokers).
 		Description("Brokers to learn the cluster from. An item may hold several, separated by commas, so that one variable can name them all.").
-		Example([]string{"kafka-1:9092", "kafka-2:9092"})
+		Example([]string{"kafka-1:9092", "kafka-2:9092"}).
+		Optional()
 }
 
 func connectionFields() []*service.ConfigField {
 	return []*service.ConfigField{
+		service.NewStringListField(fieldAddresses).Description("The name that Benthos's `kafka` has for `seed_brokers`.").Optional().Advanced(),
 		service.NewStringField(fieldClientID).
 			Description("The name that brokers log and apply quotas to.").
 			Default("apdex-stream").Advanced(),
@@ -52,38 +55,22 @@ func connectionFields() []*service.ConfigField {
 	}
 }
 
-// reader keeps the first error of many reads of a parsed config.
-type reader struct {
-	*service.ParsedConfig
-	err error
-}
+// reader adds the checks of this package's fields.
+type reader struct{ host.Fields }
 
-func read[T any](r *reader, field func(...string) (T, error), path ...string) T {
-	value, err := field(path...)
-	r.fail(err)
-	return value
-}
-
-func (r *reader) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
-}
-
-func (r *reader) positive(field string) int {
-	n := read(r, r.FieldInt, field)
-	if n < 1 {
-		r.fail(errors.New(field + " must be at least 1"))
-	}
+func (r reader) positive(field string) int {
+	n := r.Int(field)
+	r.Require(n >= 1, "%s must be at least 1", field)
 	return n
 }
 
 // list reads a list whose items may each hold several, separated by commas.
-func (r *reader) list(field string) []string {
+func (r reader) list(field string) []string {
 	var all []string
-	for _, item := range read(r, r.FieldStringList, field) {
+	for _, item := range r.Texts(field) {
 		for part := range strings.SplitSeq(item, ",") {
-			if part = strings.TrimSpace(part); part != "" {
+			part = strings.TrimSpace(part)
+			if part != "" {
 				all = append(all, part)
 			}
 		}
@@ -91,27 +78,25 @@ func (r *reader) list(field string) []string {
 	return all
 }
 
-func (r *reader) connection() kafka.Connection {
+func (r reader) connection() kafka.Connection {
 	c := kafka.Connection{
-		Brokers:        r.list(fieldSeedBrokers),
-		ClientID:       read(r, r.FieldString, fieldClientID),
-		MetadataMaxAge: read(r, r.FieldDuration, fieldMetadataMaxAge),
+		Brokers:        append(r.list(fieldSeedBrokers), r.list(fieldAddresses)...),
+		ClientID:       r.Text(fieldClientID),
+		MetadataMaxAge: r.Duration(fieldMetadataMaxAge),
 	}
-	if len(c.Brokers) == 0 {
-		r.fail(errors.New("seed_brokers is empty: name at least one broker, as host:port"))
-	}
+	r.Require(len(c.Brokers) > 0, "seed_brokers is empty: name at least one broker, as host:port")
 	config, enabled, err := r.FieldTLSToggled(fieldTLS)
-	r.fail(err)
+	r.Require(err == nil, "%w", err)
 	if enabled {
 		c.TLS = cmp.Or(config, &tls.Config{MinVersion: tls.VersionTLS12})
 	}
-	for _, login := range read(r, r.FieldObjectList, fieldSASL) {
-		name := read(r, login.FieldString, fieldMechanism)
+	for _, login := range r.Items(fieldSASL) {
+		name := login.Text(fieldMechanism)
 		if name == "none" {
 			continue
 		}
-		mechanism, err := kafka.Mechanism(name, read(r, login.FieldString, fieldUsername), read(r, login.FieldString, fieldPassword))
-		r.fail(err)
+		mechanism, err := kafka.Mechanism(name, login.Text(fieldUsername), login.Text(fieldPassword))
+		r.Require(err == nil, "%w", err)
 		c.SASL = append(c.SASL, mechanism)
 	}
 	return c

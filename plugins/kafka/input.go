@@ -39,12 +39,13 @@ type input struct {
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error) {
-	r := &reader{ParsedConfig: conf}
-	in := &input{config: r.consumer(), allMetadata: read(r, r.FieldBool, fieldAllMetadata), pipeline: host.Of(res)}
-	if r.err != nil {
-		return nil, r.err
+	r := reader{host.FieldsOf(conf)}
+	in := &input{config: r.consumer(), allMetadata: r.Flag(fieldAllMetadata), pipeline: host.Of(res)}
+	if r.Err() != nil {
+		return nil, r.Err()
 	}
-	if in.config.BatchBytes = batchBytes; in.pipeline.Bundled {
+	in.config.BatchBytes = batchBytes
+	if in.pipeline.Bundled {
 		in.config.BatchBytes = bundleBytes
 	}
 	in.reporter, in.received = newReporter(in.config, res), host.NewTally(res, "input_received")
@@ -63,7 +64,8 @@ func (in *input) Connect(ctx context.Context) (err error) {
 	}
 
 	if in.consumer != nil {
-		if err = in.consumer.Err(); errors.Is(err, kafka.ErrRestart) {
+		err = in.consumer.Err()
+		if errors.Is(err, kafka.ErrRestart) {
 			in.config.Warnf("%v", err)
 			in.leave(ctx)
 		}

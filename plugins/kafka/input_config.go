@@ -1,8 +1,6 @@
 package kafka
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"regexp"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
 )
 
@@ -119,41 +118,37 @@ input:
 
 // SourceFromParsed returns the topics that an input of this config reads.
 func SourceFromParsed(conf *service.ParsedConfig) (kafka.Source, error) {
-	r := &reader{ParsedConfig: conf}
+	r := reader{host.FieldsOf(conf)}
 	source := r.source()
-	return source, r.err
+	return source, r.Err()
 }
 
-func (r *reader) source() kafka.Source {
+func (r reader) source() kafka.Source {
 	s := kafka.Source{
 		Connection:    r.connection(),
 		Topics:        r.list(fieldTopics),
 		Include:       r.patterns(fieldInclude),
 		Exclude:       r.patterns(fieldExclude),
-		Group:         read(r, r.FieldString, fieldGroup),
-		ReadCommitted: read(r, r.FieldString, fieldIsolation) == "read_committed",
+		Group:         r.Text(fieldGroup),
+		ReadCommitted: r.Text(fieldIsolation) == "read_committed",
 	}
-	if len(s.Topics)+len(s.Include) == 0 {
-		r.fail(errors.New("no topic to read: set topics or regexp_topics_include"))
-	}
-	if s.Group == "" {
-		r.fail(errors.New("consumer_group is empty: name a group of this pipeline's own"))
-	}
+	r.Require(len(s.Topics)+len(s.Include) > 0, "no topic to read: set topics or regexp_topics_include")
+	r.Require(s.Group != "", "consumer_group is empty: name a group of this pipeline's own")
 	return s
 }
 
-func (r *reader) consumer() kafka.ConsumerConfig {
+func (r reader) consumer() kafka.ConsumerConfig {
 	c := kafka.ConsumerConfig{
 		Source:       r.source(),
-		FromEnd:      read(r, r.FieldString, fieldStartOffset) == "latest",
-		SkipGaps:     read(r, r.FieldString, fieldOnGap) == "skip",
+		FromEnd:      r.Text(fieldStartOffset) == "latest",
+		SkipGaps:     r.Text(fieldOnGap) == "skip",
 		BatchSize:    r.positive(fieldBatchSize),
 		MaxInFlight:  r.positive(fieldMaxInFlight),
 		CommitPeriod: r.period(fieldCommitPeriod),
 		LagPeriod:    r.period(fieldLagPeriod),
 		RewindMargin: r.period(fieldRewindMargin),
 		Options: []kgo.Opt{
-			kgo.Rack(read(r, r.FieldString, fieldRackID)),
+			kgo.Rack(r.Text(fieldRackID)),
 			kgo.SessionTimeout(r.period(fieldSessionTimeout)),
 			kgo.RebalanceTimeout(r.period(fieldRebalanceTimeout)),
 			kgo.HeartbeatInterval(r.period(fieldHeartbeatInterval)),
@@ -163,38 +158,31 @@ func (r *reader) consumer() kafka.ConsumerConfig {
 			kgo.FetchMaxWait(r.period(fieldFetchMaxWait)),
 		},
 	}
-	if id := read(r, r.FieldString, fieldInstanceID); id != "" {
+	if id := r.Text(fieldInstanceID); id != "" {
 		c.Options = append(c.Options, kgo.InstanceID(id))
 	}
 	return c
 }
 
-func (r *reader) patterns(field string) []*regexp.Regexp {
+func (r reader) patterns(field string) []*regexp.Regexp {
 	var all []*regexp.Regexp
-	for _, text := range read(r, r.FieldStringList, field) {
+	for _, text := range r.Texts(field) {
 		pattern, err := regexp.Compile(text)
-		if err != nil {
-			r.fail(fmt.Errorf("%s: %w", field, err))
-		}
+		r.Require(err == nil, "%s: %w", field, err)
 		all = append(all, pattern)
 	}
 	return all
 }
 
-func (r *reader) period(field string) time.Duration {
-	d := read(r, r.FieldDuration, field)
-	if d < 10*time.Millisecond {
-		r.fail(fmt.Errorf("%s must be at least 10ms", field))
-	}
+func (r reader) period(field string) time.Duration {
+	d := r.Duration(field)
+	r.Require(d >= 10*time.Millisecond, "%s must be at least 10ms", field)
 	return d
 }
 
-func (r *reader) size(field string) int32 {
-	text := read(r, r.FieldString, field)
+func (r reader) size(field string) int32 {
+	text := r.Text(field)
 	n, err := humanize.ParseBytes(text)
-	if err != nil || n == 0 || n > math.MaxInt32 {
-		r.fail(fmt.Errorf("%s: %q is not a size such as 2MiB, below 2GiB", field, text))
-		return 0
-	}
+	r.Require(err == nil && n > 0 && n <= math.MaxInt32, "%s: %q is not a size such as 2MiB, below 2GiB", field, text)
 	return int32(n)
 }

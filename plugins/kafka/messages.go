@@ -38,8 +38,8 @@ func Messages(records []*kgo.Record, allMetadata bool) service.MessageBatch {
 		}
 		position = append(strconv.AppendInt(position[:0], int64(r.Partition), 10), ':')
 		position = strconv.AppendInt(position, r.Offset, 10)
-		msg.MetaSetMut("kafka_topic", topic)
-		msg.MetaSetMut("kafka_position", string(position))
+		msg.MetaSetMut(host.MetaStream, topic)
+		msg.MetaSetMut(host.MetaPosition, string(position))
 		if epoch, stamped := timeline.EpochOf(r); stamped {
 			msg.MetaSetMut(host.MetaEpoch, int64(epoch))
 		}

@@ -18,11 +18,11 @@ import (
 )
 
 func init() {
-	service.MustRegisterBatchOutput(Name, outputSpec(),
+	host.RegisterOutput(Name, outputSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
-			r := &reader{ParsedConfig: conf}
-			out, policy, inFlight := newOutput(r, res), read(r, r.FieldBatchPolicy, fieldBatching), r.positive(fieldMaxInFlight)
-			return out, policy, inFlight, r.err
+			r := reader{host.FieldsOf(conf)}
+			out, policy, inFlight := newOutput(r, res), host.Field(r.Fields, r.FieldBatchPolicy, fieldBatching), r.positive(fieldMaxInFlight)
+			return out, policy, inFlight, r.Err()
 		})
 }
 
@@ -37,12 +37,12 @@ type output struct {
 	client atomic.Pointer[kgo.Client]
 }
 
-func newOutput(r *reader, res *service.Resources) *output {
+func newOutput(r reader, res *service.Resources) *output {
 	out := &output{connection: r.connection(), options: r.producing(), pipeline: host.Of(res), log: res.Logger()}
-	out.topic = read(r, r.FieldInterpolatedString, fieldTopic)
-	out.key = read(r, r.FieldInterpolatedString, fieldKey)
+	out.topic = host.Field(r.Fields, r.FieldInterpolatedString, fieldTopic)
+	out.key = host.Field(r.Fields, r.FieldInterpolatedString, fieldKey)
 	if r.Contains(fieldMetadata) {
-		out.headers = read(r, r.FieldMetadataFilter, fieldMetadata)
+		out.headers = host.Field(r.Fields, r.FieldMetadataFilter, fieldMetadata)
 	}
 	return out
 }

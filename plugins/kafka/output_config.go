@@ -67,29 +67,29 @@ output:
 `)
 }
 
-func (r *reader) producing() []kgo.Opt {
+func (r reader) producing() []kgo.Opt {
 	codecs := map[string]kgo.CompressionCodec{
 		"none": kgo.NoCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(),
 		"zstd": kgo.ZstdCompression(), "gzip": kgo.GzipCompression(),
 	}
 	opts := []kgo.Opt{
-		kgo.ProducerBatchCompression(codecs[read(r, r.FieldString, fieldCompression)]),
+		kgo.ProducerBatchCompression(codecs[r.Text(fieldCompression)]),
 		kgo.ProduceRequestTimeout(r.period(fieldTimeout)),
 		kgo.ProducerBatchMaxBytes(r.size(fieldMaxMessageBytes)),
 		// Without a limit the client would wait in silence for brokers that have gone.
 		kgo.RecordDeliveryTimeout(3 * r.period(fieldTimeout)),
 		kgo.AllowIdempotentProduceCancellation(),
 	}
-	switch read(r, r.FieldString, fieldPartitioner) {
+	switch r.Text(fieldPartitioner) {
 	case "round_robin":
 		opts = append(opts, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	case "least_backup":
 		opts = append(opts, kgo.RecordPartitioner(kgo.LeastBackupPartitioner()))
 	}
-	if !read(r, r.FieldBool, fieldIdempotent) {
+	if !r.Flag(fieldIdempotent) {
 		opts = append(opts, kgo.DisableIdempotentWrite())
 	}
-	if read(r, r.FieldBool, fieldAutoCreate) {
+	if r.Flag(fieldAutoCreate) {
 		opts = append(opts, kgo.AllowAutoTopicCreation())
 	}
 	return opts

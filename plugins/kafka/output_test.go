@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
 )
 
@@ -26,9 +27,9 @@ func texts(values ...string) service.MessageBatch {
 func (c *cluster) write(batch service.MessageBatch, lines ...string) error {
 	c.t.Helper()
 	conf, res := c.config(outputSpec(), lines...)
-	r := &reader{ParsedConfig: conf}
+	r := reader{host.FieldsOf(conf)}
 	out := newOutput(r, res)
-	require.NoError(c.t, r.err)
+	require.NoError(c.t, r.Err())
 	require.NoError(c.t, out.Connect(c.t.Context()))
 	err := out.WriteBatch(c.t.Context(), batch)
 	require.Equal(c.t, out.pipeline.Err(), err)

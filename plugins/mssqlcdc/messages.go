@@ -15,7 +15,8 @@ func (c Config) messages(batch *cdc.Batch) service.MessageBatch {
 	messages := make(service.MessageBatch, 0, len(batch.Events))
 	for _, event := range batch.Events {
 		message := c.message(batch, event)
-		if messages = append(messages, message); !c.Tombstones {
+		messages = append(messages, message)
+		if !c.Tombstones {
 			continue
 		}
 		if op, _ := split(event); op == "d" {
@@ -49,7 +50,8 @@ func (c Config) bundle(batch *cdc.Batch) *host.Bundle {
 		Rows: func(yield func(*host.Row) bool) {
 			var row host.Row
 			for i, event := range batch.Events {
-				if row = (host.Row{JSON: event, Index: i}); !yield(&row) {
+				row = host.Row{JSON: event, Index: i}
+				if !yield(&row) {
 					return
 				}
 			}

@@ -2,13 +2,12 @@
 package mssqlcdc
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
@@ -139,55 +138,46 @@ type Config struct {
 // ConfigFromParsed reads the settings, for the input and for commands that work on its source.
 // It does not Validate them, so it works with the connection string unset.
 func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
-	var errs []error
+	f := host.FieldsOf(conf)
 	c := Config{
 		Config: cdc.Config{
-			DSN:            field(&errs, conf.FieldString, fieldDSN),
-			CheckpointKey:  field(&errs, conf.FieldString, fieldCheckpointKey),
-			Snapshot:       field(&errs, conf.FieldBool, fieldSnapshot),
-			StopOnGap:      field(&errs, conf.FieldString, fieldOnGap) == "stop",
-			EnableCapture:  field(&errs, conf.FieldBool, fieldEnableCapture),
-			BatchRows:      field(&errs, conf.FieldInt, fieldBatchSize),
-			PollInterval:   field(&errs, conf.FieldDuration, fieldPollInterval),
-			CheckInterval:  field(&errs, conf.FieldDuration, fieldCheckInterval),
-			QueryTimeout:   field(&errs, conf.FieldDuration, fieldQueryTimeout),
-			CaptureTimeout: field(&errs, conf.FieldDuration, fieldCaptureTimeout),
-			TakeoverAfter:  field(&errs, conf.FieldDuration, fieldTakeoverAfter),
-			RewindMargin:   field(&errs, conf.FieldDuration, fieldRewindMargin),
+			DSN:            f.Text(fieldDSN),
+			CheckpointKey:  f.Text(fieldCheckpointKey),
+			Snapshot:       f.Flag(fieldSnapshot),
+			StopOnGap:      f.Text(fieldOnGap) == "stop",
+			EnableCapture:  f.Flag(fieldEnableCapture),
+			BatchRows:      f.Int(fieldBatchSize),
+			PollInterval:   f.Duration(fieldPollInterval),
+			CheckInterval:  f.Duration(fieldCheckInterval),
+			QueryTimeout:   f.Duration(fieldQueryTimeout),
+			CaptureTimeout: f.Duration(fieldCaptureTimeout),
+			TakeoverAfter:  f.Duration(fieldTakeoverAfter),
+			RewindMargin:   f.Duration(fieldRewindMargin),
 			Format: cdc.Format{
-				Server:   field(&errs, conf.FieldString, fieldServerName),
-				Decimals: cdc.DecimalMode(field(&errs, conf.FieldString, fieldDecimals)),
-				Times:    cdc.TimeMode(field(&errs, conf.FieldString, fieldTimes)),
+				Server:   f.Text(fieldServerName),
+				Decimals: cdc.DecimalMode(f.Text(fieldDecimals)),
+				Times:    cdc.TimeMode(f.Text(fieldTimes)),
 			},
 		},
-		Metadata:   field(&errs, conf.FieldBool, fieldMetadata),
-		Tombstones: field(&errs, conf.FieldBool, fieldTombstones),
+		Metadata:   f.Flag(fieldMetadata),
+		Tombstones: f.Flag(fieldTombstones),
 	}
 	if c.Format.Server == "" {
 		c.Format.Server = c.CheckpointKey
 	}
-	for _, text := range field(&errs, conf.FieldStringList, fieldTables) {
+	for _, text := range f.Texts(fieldTables) {
 		name, err := mssql.ParseName(text)
-		errs = append(errs, err)
+		f.Require(err == nil, "%w", err)
 		// A table that is listed beside its twin is read once.
 		twin := func(other mssql.Name) bool { return other.Same(name) && cdc.TableKey(other) != cdc.TableKey(name) }
 		if !slices.ContainsFunc(c.Tables, twin) {
 			c.Tables = append(c.Tables, name)
 		}
 	}
-	if zone := field(&errs, conf.FieldString, fieldTimeZone); zone != "" {
+	if zone := f.Text(fieldTimeZone); zone != "" {
 		var err error
-		if c.Zone, err = time.LoadLocation(zone); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %q is not a zone such as Europe/Moscow", fieldTimeZone, zone))
-		}
+		c.Zone, err = time.LoadLocation(zone)
+		f.Require(err == nil, "%s: %q is not a zone such as Europe/Moscow", fieldTimeZone, zone)
 	}
-	return c, errors.Join(errs...)
-}
-
-func field[T any](errs *[]error, get func(...string) (T, error), name string) T {
-	value, err := get(name)
-	if err != nil {
-		*errs = append(*errs, fmt.Errorf("%s: %w", name, err))
-	}
-	return value
+	return c, f.Err()
 }

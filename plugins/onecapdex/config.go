@@ -1,8 +1,6 @@
 package onecapdex
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -28,43 +26,43 @@ type Config struct {
 
 // ConfigFromParsed reads and checks a configuration parsed by Spec.
 func ConfigFromParsed(conf *service.ParsedConfig) (*Config, error) {
-	r := &reader{}
+	f := host.FieldsOf(conf)
 	c := &Config{
 		Mapping: onec.Mapping{
-			Domain:     r.text(conf, fieldDomain),
-			YearOffset: r.integer(conf, fieldYearOffset),
-			Base64Text: r.flag(conf, fieldBase64Text),
+			Domain:     f.Text(fieldDomain),
+			YearOffset: f.Int(fieldYearOffset),
+			Base64Text: f.Flag(fieldBase64Text),
 		},
 		Settings: apdex.Settings{
-			TimeZone:        r.text(conf, fieldTimeZone),
-			Profile:         r.text(conf, fieldProfiles, fieldUse),
-			ErrorsFrustrate: r.flag(conf, fieldErrorsFrustrate),
-			Targets:         r.targets(conf),
+			TimeZone:        f.Text(fieldTimeZone),
+			Profile:         f.Text(fieldProfiles, fieldUse),
+			ErrorsFrustrate: f.Flag(fieldErrorsFrustrate),
+			Targets:         readTargets(f),
 		},
 	}
 	m := &c.Mapping
 	c.Settings.Domain = m.Domain
-	m.KeepOlderThan, c.Settings.Retention = r.history(conf)
-	m.MaskSecret = r.text(conf, fieldMaskUsers, fieldSecret)
+	m.KeepOlderThan, c.Settings.Retention = readHistory(f)
+	m.MaskSecret = f.Text(fieldMaskUsers, fieldSecret)
 
-	register := r.table(conf, onec.Measurements(), fieldMeasurements)
-	c.Extra = r.extra(conf, register)
+	register := readTable(f, onec.Measurements(), fieldMeasurements)
+	c.Extra = readExtra(f, register)
 	register.Columns = append(register.Columns, c.Extra...)
 	m.Tables = append(m.Tables, register)
 	if conf.Contains(fieldOperations, fieldTable) {
-		m.Tables = append(m.Tables, r.table(conf, onec.Operations(), fieldOperations))
+		m.Tables = append(m.Tables, readTable(f, onec.Operations(), fieldOperations))
 	}
 	if conf.Contains(fieldProfiles, fieldTable) {
-		profiles := r.table(conf, onec.Profiles(), fieldProfiles)
-		m.Tables = append(m.Tables, profiles, r.table(conf, onec.ProfileLines(change.WithoutTwin(profiles.Source)), fieldProfiles, fieldLines))
+		profiles := readTable(f, onec.Profiles(), fieldProfiles)
+		m.Tables = append(m.Tables, profiles, readTable(f, onec.ProfileLines(change.WithoutTwin(profiles.Source)), fieldProfiles, fieldLines))
 	}
 
 	_, zoneErr := time.LoadLocation(c.Settings.TimeZone)
-	r.require(zoneErr == nil && c.Settings.TimeZone != "" && c.Settings.TimeZone != "Local", "time_zone %q is unknown: give an IANA name such as Europe/Moscow", c.Settings.TimeZone)
-	r.require(strings.TrimSpace(m.Domain) != "", "domain is empty: give the domain a name")
-	r.require(m.YearOffset == 0 || m.YearOffset == 2000, "year_offset is %d, and must be 0 or 2000", m.YearOffset)
-	r.require(m.MaskSecret != "" || !conf.Contains(fieldMaskUsers, fieldSecret), "mask_users.secret is empty: give a long random one")
-	return c, errors.Join(r.errs...)
+	f.Require(zoneErr == nil && c.Settings.TimeZone != "" && c.Settings.TimeZone != "Local", "time_zone %q is unknown: give an IANA name such as Europe/Moscow", c.Settings.TimeZone)
+	f.Require(strings.TrimSpace(m.Domain) != "", "domain is empty: give the domain a name")
+	f.Require(m.YearOffset == 0 || m.YearOffset == 2000, "year_offset is %d, and must be 0 or 2000", m.YearOffset)
+	f.Require(m.MaskSecret != "" || !conf.Contains(fieldMaskUsers, fieldSecret), "mask_users.secret is empty: give a long random one")
+	return c, f.Err()
 }
 
 // Routes describes the mapping to the input and the output.
@@ -88,73 +86,42 @@ func (c *Config) Routes() host.Mapping {
 	return mapping
 }
 
-// reader reads fields and collects every mistake, so that one run reports them all.
-// An optional field that is absent reads as its zero value.
-type reader struct{ errs []error }
-
-func (r *reader) require(ok bool, format string, args ...any) {
-	if !ok {
-		r.errs = append(r.errs, fmt.Errorf(format, args...))
-	}
-}
-
-func field[T any](r *reader, conf *service.ParsedConfig, read func(...string) (T, error), path []string) (value T) {
-	if !conf.Contains(path...) {
-		return value
-	}
-	value, err := read(path...)
-	r.require(err == nil, "%s: %w", strings.Join(path, "."), err)
-	return value
-}
-
-func (r *reader) text(conf *service.ParsedConfig, path ...string) string {
-	return field(r, conf, conf.FieldString, path)
-}
-
-func (r *reader) integer(conf *service.ParsedConfig, path ...string) int {
-	return field(r, conf, conf.FieldInt, path)
-}
-
-func (r *reader) flag(conf *service.ParsedConfig, path ...string) bool {
-	return field(r, conf, conf.FieldBool, path)
-}
-
-func (r *reader) duration(conf *service.ParsedConfig, path ...string) time.Duration {
-	text := r.text(conf, path...)
+func readDuration(f host.Fields, path ...string) time.Duration {
+	text := f.Text(path...)
 	if text == "" {
 		return 0
 	}
 	d, err := when.Duration(text)
-	r.require(err == nil && d > 0 && d%time.Millisecond == 0,
+	f.Require(err == nil && d > 0 && d%time.Millisecond == 0,
 		"%s is %q: give a time above zero with its unit, such as 500ms or 2.5s", strings.Join(path, "."), text)
 	return d
 }
 
-// table fills in the source names of t from the section at path.
-func (r *reader) table(conf *service.ParsedConfig, t onec.Table, path ...string) onec.Table {
-	section, prefix := conf.Namespace(path...), strings.Join(path, ".")+"."
-	name := r.text(section, fieldTable)
+// readTable fills in the source names of t from the section at path.
+func readTable(f host.Fields, t onec.Table, path ...string) onec.Table {
+	section, prefix := f.Section(path...), strings.Join(path, ".")+"."
+	name := section.Text(fieldTable)
 	t.Source = strings.Trim(name[strings.LastIndexByte(name, '.')+1:], `[]"`)
-	r.require(t.Source != "", "%stable is empty", prefix)
+	f.Require(t.Source != "", "%stable is empty", prefix)
 	for i := range t.Columns {
 		c := &t.Columns[i]
 		if c.Source == "" {
-			c.Source = r.text(section, c.Field)
-			r.require(c.Source != "" || c.Fallback != "", "%s%s is empty: name its column", prefix, c.Field)
+			c.Source = section.Text(c.Field)
+			f.Require(c.Source != "" || c.Fallback != "", "%s%s is empty: name its column", prefix, c.Field)
 		}
 		c.Field = prefix + c.Field
 		for _, other := range t.Columns[:i] {
-			r.require(c.Source == "" || c.Kind == onec.Text || !strings.EqualFold(c.Source, other.Source), "%s and %s both name %s: correct one", other.Field, c.Field, c.Source)
+			f.Require(c.Source == "" || c.Kind == onec.Text || !strings.EqualFold(c.Source, other.Source), "%s and %s both name %s: correct one", other.Field, c.Field, c.Source)
 		}
 	}
 	return t
 }
 
-func (r *reader) targets(conf *service.ParsedConfig) (targets []apdex.Target) {
-	for _, item := range field(r, conf, conf.FieldObjectList, []string{fieldTargets}) {
-		t := apdex.Target{Operation: r.text(item, "operation"), Name: r.text(item, "name"), Target: r.duration(item, "target")}
-		r.require(t.Name != "" || r.text(item, "target") != "", "targets: %q has neither a target nor a name", t.Operation)
-		r.require(!slices.ContainsFunc(targets, func(o apdex.Target) bool { return o.Operation == t.Operation }), "targets: %q is listed twice", t.Operation)
+func readTargets(f host.Fields) (targets []apdex.Target) {
+	for _, item := range f.Items(fieldTargets) {
+		t := apdex.Target{Operation: item.Text("operation"), Name: item.Text("name"), Target: readDuration(item, "target")}
+		f.Require(t.Name != "" || item.Text("target") != "", "targets: %q has neither a target nor a name", t.Operation)
+		f.Require(!slices.ContainsFunc(targets, func(o apdex.Target) bool { return o.Operation == t.Operation }), "targets: %q is listed twice", t.Operation)
 		targets = append(targets, t)
 	}
 	return targets
@@ -165,23 +132,23 @@ var extraKinds = map[string]onec.Kind{
 	"boolean": onec.Boolean, "reference": onec.Reference, "date": onec.Date,
 }
 
-func (r *reader) extra(conf *service.ParsedConfig, register onec.Table) (columns []onec.Column) {
+func readExtra(f host.Fields, register onec.Table) (columns []onec.Column) {
 	taken := []string{"domain", "sign", "platform_version", "config_name", "config_version", "client"}
 	for _, c := range register.Columns {
 		taken = append(taken, c.Name)
 	}
-	for _, item := range field(r, conf, conf.FieldObjectList, []string{fieldMeasurements, fieldExtra}) {
-		kind, known := extraKinds[r.text(item, "type")]
+	for _, item := range f.Items(fieldMeasurements, fieldExtra) {
+		kind, known := extraKinds[item.Text("type")]
 		c := onec.Column{
-			Field: "measurements.extra", Source: r.text(item, "column"), Name: r.text(item, "name"),
-			Kind: kind, Scale: r.integer(item, "scale"), Nullable: true, Optional: r.flag(item, "optional"),
+			Field: "measurements.extra", Source: item.Text("column"), Name: item.Text("name"),
+			Kind: kind, Scale: item.Int("scale"), Nullable: true, Optional: item.Flag("optional"),
 		}
 		if slices.ContainsFunc(register.Columns, func(own onec.Column) bool { return own.Kind == onec.User && strings.EqualFold(own.Source, c.Source) }) {
 			c.Kind = onec.User // A copy of the name is masked with it.
 		}
-		r.require(known && c.Source != "", "measurements.extra: %q needs a column and a known type", c.Name)
-		r.require(c.Scale >= 0 && c.Scale <= 38, "measurements.extra: the scale of %q must be from 0 to 38", c.Name)
-		r.require(c.Name != "" && c.Name[0] != '_' && !slices.Contains(taken, c.Name),
+		f.Require(known && c.Source != "", "measurements.extra: %q needs a column and a known type", c.Name)
+		f.Require(c.Scale >= 0 && c.Scale <= 38, "measurements.extra: the scale of %q must be from 0 to 38", c.Name)
+		f.Require(c.Name != "" && c.Name[0] != '_' && !slices.Contains(taken, c.Name),
 			"measurements.extra: the name %q is empty, taken or starts with _: choose another", c.Name)
 		taken, columns = append(taken, c.Name), append(columns, c)
 	}

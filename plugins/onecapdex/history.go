@@ -10,6 +10,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
@@ -36,9 +37,9 @@ func keepHistoryField() *service.ConfigField {
 		Default(true)
 }
 
-// history reads keep_history. olderThan is zero for a mirror.
-func (r *reader) history(conf *service.ParsedConfig) (olderThan, retention time.Duration) {
-	value, _ := conf.FieldAny(fieldKeepHistory)
+// readHistory reads keep_history. olderThan is zero for a mirror.
+func readHistory(f host.Fields) (olderThan, retention time.Duration) {
+	value, _ := f.FieldAny(fieldKeepHistory)
 	var section map[string]any
 	switch v := value.(type) {
 	case nil:
@@ -46,22 +47,22 @@ func (r *reader) history(conf *service.ParsedConfig) (olderThan, retention time.
 		section = v
 	default:
 		on, known := switches[strings.ToLower(fmt.Sprint(v))]
-		r.require(known, "keep_history is %v: write false for a mirror of 1C, or a mapping such as {retention: 3y}", v)
+		f.Require(known, "keep_history is %v: write false for a mirror of 1C, or a mapping such as {retention: 3y}", v)
 		if !on {
 			return 0, 0
 		}
 	}
 	ages := map[string]time.Duration{}
 	for _, name := range slices.Sorted(maps.Keys(section)) {
-		r.require(name == fieldOlderThan || name == fieldRetention || name == fieldSourceRetention,
+		f.Require(name == fieldOlderThan || name == fieldRetention || name == fieldSourceRetention,
 			"keep_history has no field %s: it has older_than, source_retention and retention", name)
-		ages[name] = r.age(name, section[name])
+		ages[name] = readAge(f, name, section[name])
 	}
 	source := cmp.Or(ages[fieldSourceRetention], defaultSourceRetention)
 	olderThan, retention = cmp.Or(ages[fieldOlderThan], min(defaultOlderThan, source/2)), ages[fieldRetention]
-	r.require(olderThan <= source, "keep_history.older_than is %v, and would keep nothing: 1C deletes measurements at %d days. "+
+	f.Require(olderThan <= source, "keep_history.older_than is %v, and would keep nothing: 1C deletes measurements at %d days. "+
 		"Lower it, or if your 1C keeps them longer, say so with keep_history.source_retention", section[fieldOlderThan], source/day)
-	r.require(retention == 0 || retention > olderThan, "keep_history.retention must be longer than older_than, which is %.0f days", olderThan.Hours()/24)
+	f.Require(retention == 0 || retention > olderThan, "keep_history.retention must be longer than older_than, which is %.0f days", olderThan.Hours()/24)
 	return olderThan, retention
 }
 
@@ -69,7 +70,7 @@ func (r *reader) history(conf *service.ParsedConfig) (olderThan, retention time.
 var switches = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
 // age reads one of keep_history's. An empty one is zero.
-func (r *reader) age(name string, value any) time.Duration {
+func readAge(f host.Fields, name string, value any) time.Duration {
 	if value == nil || value == "" {
 		return 0
 	}
@@ -82,11 +83,11 @@ func (r *reader) age(name string, value any) time.Duration {
 	inMinutes := strings.HasSuffix(text, "m") && !strings.Contains(text, "h") || strings.HasSuffix(text, "м") && !strings.Contains(text, "ч")
 	switch {
 	case err != nil:
-		r.require(false, "keep_history.%s is %q: %w", name, text, err)
+		f.Require(false, "keep_history.%s is %q: %w", name, text, err)
 	case inMinutes:
-		r.require(false, "keep_history.%s is %q, which is minutes: for months write mo, as in 36mo", name, text)
+		f.Require(false, "keep_history.%s is %q, which is minutes: for months write mo, as in 36mo", name, text)
 	default:
-		r.require(age >= least, "keep_history.%s is %q, which is too short to be meant: give days, months or years, as in 45d, 36mo or 3y", name, text)
+		f.Require(age >= least, "keep_history.%s is %q, which is too short to be meant: give days, months or years, as in 45d, 36mo or 3y", name, text)
 	}
 	return age
 }

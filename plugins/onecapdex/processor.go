@@ -7,7 +7,6 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
 )
@@ -28,10 +27,6 @@ type processor struct {
 	mapping *onec.Mapping
 	mappers sync.Pool
 	stage   host.Stage
-	// The metadata values, boxed once.
-	domain any
-	tables []any
-
 	log     *service.Logger
 	warned  sync.Map
 	ignored *service.MetricCounter
@@ -42,101 +37,48 @@ func newProcessor(config *Config, res *service.Resources) *processor {
 	p := &processor{
 		mapping: &config.Mapping,
 		stage:   host.NewStage(res),
-		domain:  config.Mapping.Domain,
 		log:     res.Logger(),
 		ignored: res.Metrics().NewCounter("apdex_stream_ignored_rows_total"),
 		kept:    res.Metrics().NewCounter("apdex_stream_kept_deletes_total"),
-	}
-	for _, t := range config.Mapping.Tables {
-		p.tables = append(p.tables, t.Name)
 	}
 	p.mappers.New = func() any { return onec.NewMapper(&config.Mapping) }
 	return p
 }
 
-// Rows are cut from shared blocks, which saves an allocation for each.
-const (
-	blockBytes = 64 << 10
-	rowBytes   = 1 << 10
-)
-
 func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
-	if b := host.BundleOf(batch); b != nil {
-		p.stage.Wrap(b, p.step)
-		return []service.MessageBatch{batch}, nil
-	}
+	return p.stage.Process(batch, p.step), nil
+}
+
+func (p *processor) step() (host.Step, func()) {
 	mapper := p.mappers.Get().(*onec.Mapper)
-	defer p.mappers.Put(mapper)
-
-	rows := make(service.MessageBatch, 0, len(batch))
-	var block []byte
-	for i, msg := range batch {
-		if msg.GetError() != nil {
-			rows = append(rows, msg)
-			continue
+	var buf []byte
+	return func(row *host.Row, yield func(*host.Row) bool) bool {
+		if row.Err != nil {
+			return yield(row)
 		}
-		if cap(block) < rowBytes {
-			block = make([]byte, 0, min(blockBytes, rowBytes*(len(batch)-i)))
+		if row.SourceTable == "" {
+			row.Err = errors.New("the row has no source_table metadata: put debezium_to_sign before onec_apdex, and keep metadata in the steps between them")
+			return yield(row)
 		}
-		row, err := rowOf(msg)
-		var (
-			out   []byte
-			table int
-		)
-		if err == nil {
-			out, table, err = p.mapRow(mapper, block, row)
-		}
+		out, table, err := mapper.Append(buf[:0], onec.Row{
+			Table: row.SourceTable, JSON: row.JSON, Time: row.Event.Time, Facts: row.Event.Facts,
+			Cancel: row.Sign == -1, Delete: row.Event.Op == 'd', Update: row.Event.Op == 'u',
+		})
 		switch {
+		case errors.Is(err, onec.ErrOtherTable):
+			p.ignore(row.SourceTable)
+			return true
 		case err != nil:
-			msg.SetError(err)
-			msg.SetBytes(p.mapping.MaskSource(row.JSON))
+			row.Err, row.JSON = err, p.mapping.MaskSource(row.JSON)
 		case len(out) == 0:
-			continue
+			p.kept.Incr(1)
+			return true
 		default:
-			msg.SetBytes(out[:len(out):len(out)])
-			msg.MetaSetMut(change.MetaDomain, p.domain)
-			msg.MetaSetMut(change.MetaTable, p.tables[table])
-			block = out[len(out):]
+			buf = out
+			row.JSON, row.Domain, row.Table = out, p.mapping.Domain, p.mapping.Tables[table].Name
 		}
-		rows = append(rows, msg)
-	}
-	if len(rows) == 0 {
-		return nil, nil
-	}
-	return []service.MessageBatch{rows}, nil
-}
-
-// mapRow is Mapper.Append to an empty buffer. It counts the rows that it drops, which stay empty.
-func (p *processor) mapRow(mapper *onec.Mapper, buf []byte, row onec.Row) (out []byte, table int, err error) {
-	switch out, table, err = mapper.Append(buf, row); {
-	case errors.Is(err, onec.ErrOtherTable):
-		p.ignore(row.Table)
-		return nil, 0, nil
-	case err == nil && len(out) == 0:
-		p.kept.Incr(1)
-	}
-	return out, table, err
-}
-
-func rowOf(msg *service.Message) (row onec.Row, err error) {
-	if row.JSON, err = msg.AsBytes(); err != nil {
-		return row, err
-	}
-	table, ok := msg.MetaGet(change.MetaSourceTable)
-	if !ok {
-		return row, errors.New("the row has no source_table metadata: put debezium_to_sign before onec_apdex, and keep metadata in the steps between them")
-	}
-	row.Table = table
-	if sign, _ := msg.MetaGetMut(change.MetaSign); sign == int64(-1) || sign == "-1" {
-		row.Cancel = true
-	}
-	if value, _ := msg.MetaGetMut(change.MetaEvent); value != nil {
-		if event, ok := value.(*change.Event); ok {
-			row.Delete, row.Update, row.Time = event.Op == 'd', event.Op == 'u', event.Time
-			row.Facts = event.Facts
-		}
-	}
-	return row, nil
+		return yield(row)
+	}, func() { p.mappers.Put(mapper) }
 }
 
 func (p *processor) ignore(table string) {

@@ -184,7 +184,8 @@ func (in *input) begin() error {
 func (s *opened) label(batch service.MessageBatch) {
 	s.messages, s.reader.taken = s.messages+len(batch), 0
 	for _, msg := range batch {
-		if s.cut = s.cut || msg.GetError() != nil; !s.modified.IsZero() {
+		s.cut = s.cut || msg.GetError() != nil
+		if !s.modified.IsZero() {
 			msg.MetaSetMut("path", s.name)
 			msg.MetaSetMut("mod_time_unix", s.modified.Unix())
 			msg.MetaSetMut("mod_time", s.modified.Format(time.RFC3339))

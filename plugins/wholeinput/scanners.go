@@ -156,7 +156,8 @@ func (r *lineReader) next() (*service.Message, error) {
 		size   int
 	)
 	for r.pieces.Scan() {
-		if size += len(r.pieces.Bytes()); size <= r.most || pieces == nil {
+		size += len(r.pieces.Bytes())
+		if size <= r.most || pieces == nil {
 			pieces = append(pieces, bytes.Clone(r.pieces.Bytes()))
 		}
 		if r.unfinished {

@@ -18,7 +18,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )
 
@@ -58,7 +57,6 @@ var roles = map[string]func(ctx context.Context, args []string) error{
 }
 
 func main() {
-	embedded.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
 	if len(os.Args) > 1 && roles[os.Args[1]] != nil {

@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
 )
 
 var external = os.Getenv("APDEX_TEST_CLICKHOUSE_DSN")
@@ -33,7 +32,6 @@ func Main(m *testing.M) { os.Exit(Run(m)) }
 
 // Run is Main for a TestMain that has more to clean up: it returns the exit status.
 func Run(m *testing.M) int {
-	embedded.Main()
 	status := m.Run()
 	if shared.server != nil {
 		if err := shared.server.remove(); err != nil {

@@ -17,7 +17,6 @@ import (
 )
 
 func main() {
-	embedded.Main()
 	binary := flag.String("binary", "bin/apdex-stream", "the `path` of the built apdex-stream")
 	history := flag.Int("history", 150_000, "the `number` of measurements in the two weeks of history")
 	every := flag.Duration("every", 3*time.Second, "how often APDEX is printed")

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
 	"github.com/apdex-stream/apdex-stream/internal/app/status"
 	"github.com/apdex-stream/apdex-stream/internal/app/web/page"
@@ -38,8 +37,10 @@ func (w *world) report(options report.Options) (rows []object) {
 	return rows
 }
 
-func (w *world) reader() *apdex.Reader {
-	return apdex.NewReader(w.t.Context(), clickhouse.Config{DSN: w.dsn})
+func (w *world) reader() *clickhouse.Link {
+	reader := clickhouse.NewReader(clickhouse.Config{DSN: w.dsn})
+	w.t.Cleanup(reader.Close)
+	return reader
 }
 
 // page asks a page that has nothing cached, and returns the status.

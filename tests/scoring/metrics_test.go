@@ -90,7 +90,7 @@ func TestAnOutageShowsInMetricsAndOnThePage(t *testing.T) {
 	w := &world{t: t, dsn: server.DSN("apdex")}
 	reader := w.reader()
 	ping := func() error {
-		return reader.Read(t.Context(), func(db *clickhouse.DB) error { return db.Exec(t.Context(), "SELECT 1") })
+		return reader.Do(t.Context(), func(db *clickhouse.DB) error { return db.Exec(t.Context(), "SELECT 1") })
 	}
 	require.NoError(t, ping())
 	var answer object

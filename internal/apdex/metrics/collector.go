@@ -29,7 +29,7 @@ const (
 
 // Collector reads ClickHouse when it is scraped, so that it costs nothing when nobody does.
 type Collector struct {
-	reader  *apdex.Reader
+	reader  *clickhouse.Link
 	log     *slog.Logger
 	reading singleflight.Group
 	last    atomic.Pointer[reading]
@@ -42,7 +42,7 @@ type reading struct {
 }
 
 // New returns a collector that has read nothing yet.
-func New(reader *apdex.Reader, log *slog.Logger) *Collector {
+func New(reader *clickhouse.Link, log *slog.Logger) *Collector {
 	c := &Collector{reader: reader, log: log}
 	c.last.Store(&reading{})
 	return c
@@ -74,7 +74,7 @@ func (c *Collector) refresh() (any, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	var next reading
-	err := c.reader.Read(ctx, func(db *clickhouse.DB) error { return next.gauges.read(ctx, db) })
+	err := c.reader.Do(ctx, func(db *clickhouse.DB) error { return next.gauges.read(ctx, db) })
 	// A pipeline that stores into a table of the user's own makes no APDEX tables.
 	next.at, next.failed = time.Now(), err != nil && !errors.Is(err, apdex.ErrNoTables)
 	if previous := c.last.Swap(&next); next.failed && !previous.failed {

@@ -9,10 +9,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+	"github.com/apdex-stream/apdex-stream/internal/redact"
 )
 
 // Format prints a table.
@@ -119,7 +119,7 @@ func writeText(w io.Writer, t *Table) error {
 		}
 		texts, marks, right, width := []string{h.label}, []string{""}, false, utf8.RuneCountInString(h.label)
 		for _, row := range t.rows {
-			texts, marks = append(texts, row[i].printable()), append(marks, row[i].note[:min(1, len(row[i].note))])
+			texts, marks = append(texts, row[i].shown()), append(marks, row[i].note[:min(1, len(row[i].note))])
 			right, width = right || row[i].kind == numeric, max(width, utf8.RuneCountInString(texts[len(texts)-1]))
 			if row[i].note != "" && !slices.Contains(notes, row[i].note) {
 				notes = append(notes, row[i].note)
@@ -133,7 +133,8 @@ func writeText(w io.Writer, t *Table) error {
 			}
 		}
 	}
-	if notes = append(notes, t.warningLines()...); len(notes) > 0 {
+	notes = append(notes, t.warningLines()...)
+	if len(notes) > 0 {
 		lines = slices.Concat(lines, []string{""}, notes)
 	}
 	out := bufio.NewWriter(w)
@@ -145,20 +146,14 @@ func writeText(w io.Writer, t *Table) error {
 
 func (t *Table) warningLines() (lines []string) {
 	for _, warning := range t.Warnings {
-		lines = append(lines, "WARNING: "+text(warning).printable())
+		lines = append(lines, "WARNING: "+text(warning).shown())
 	}
 	return lines
 }
 
-// printable keeps a name from 1C from breaking the table or steering the terminal.
-func (c cell) printable() string {
+func (c cell) shown() string {
 	if c.kind == noData {
 		return cmp.Or(c.short, "no data")
 	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, cmp.Or(c.short, c.text, "-"))
+	return redact.Printable(cmp.Or(c.short, c.text, "-"))
 }

@@ -46,7 +46,8 @@ func (r *Request) caveats(ctx context.Context, db *clickhouse.DB, regions []regi
 					return nil, err
 				}
 				for _, gap := range gaps {
-					if gap = "the period is only partly stored for " + domain + ": " + gap; !slices.Contains(c.gaps, gap) {
+					gap = "the period is only partly stored for " + domain + ": " + gap
+					if !slices.Contains(c.gaps, gap) {
 						c.gaps = append(c.gaps, gap)
 					}
 				}

@@ -19,7 +19,8 @@ func Grants(database string, clustered bool) (grants []string) {
 		grants = append(grants, privilege+" ON "+clickhouse.Quote(database)+".*")
 	}
 	for _, engine := range []string{"MergeTree", "CollapsingMergeTree", "ReplacingMergeTree"} {
-		if grants = append(grants, "TABLE ENGINE ON "+engine); clustered {
+		grants = append(grants, "TABLE ENGINE ON "+engine)
+		if clustered {
 			grants = append(grants, "TABLE ENGINE ON Replicated"+engine)
 		}
 	}

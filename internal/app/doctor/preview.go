@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+	"github.com/apdex-stream/apdex-stream/internal/redact"
 )
 
 // cellWidth fits a UUID.
@@ -62,19 +62,19 @@ func PrintTables(w io.Writer, sample Sample, n int) error {
 	for _, table := range slices.Sorted(maps.Keys(sample.Rows)) {
 		rows := sample.Rows[table]
 		stored += len(rows)
-		fmt.Fprintf(&out, "%s (%d of %d)\n%s\n", printable(table), min(n, len(rows)), len(rows), sideBySide(spread(rows, n)))
+		fmt.Fprintf(&out, "%s (%d of %d)\n%s\n", redact.Printable(table), min(n, len(rows)), len(rows), sideBySide(spread(rows, n)))
 	}
 	if failed := len(sample.Failures); failed > 0 {
 		fmt.Fprintf(&out, "dead_letters (%d of %d)\n", min(n, failed), failed)
 		for _, failure := range spread(sample.Failures, n) {
-			fmt.Fprintf(&out, "  %s\n", printable(failure))
+			fmt.Fprintf(&out, "  %s\n", redact.Printable(failure))
 		}
 		out.WriteString("\n")
 	}
 	fmt.Fprintf(&out, "Events read: %d. Rows to store: %d, to cancel: %d, to dead_letters: %d. Nothing was written.\n",
 		sample.Read, stored, sample.Cancels, len(sample.Failures))
 	for _, caveat := range sample.Caveats() {
-		out.WriteString(printable(caveat) + "\n")
+		out.WriteString(redact.Printable(caveat) + "\n")
 	}
 	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if _, err := aligned.Write(out.Bytes()); err != nil {
@@ -94,7 +94,7 @@ func sideBySide(rows [][]byte) string {
 		if cells[name] == nil {
 			names, cells[name] = append(names, name), make([]string, len(rows))
 		}
-		cell := []rune(printable(string(text)))
+		cell := []rune(redact.Printable(string(text)))
 		if len(cell) > cellWidth {
 			cell = append(cell[:cellWidth-1], '…')
 		}
@@ -102,7 +102,7 @@ func sideBySide(rows [][]byte) string {
 	}
 	for i, row := range rows {
 		for fields.Reset(row); fields.Next(); {
-			put(i, printable(string(fields.Key())), fields.Value().Text(&buf))
+			put(i, redact.Printable(string(fields.Key())), fields.Value().Text(&buf))
 		}
 		if fields.Err() != nil {
 			put(i, "(not a JSON object)", row)
@@ -113,14 +113,4 @@ func sideBySide(rows [][]byte) string {
 		text.WriteString("  " + name + "\t" + strings.Join(cells[name], "\t") + "\n")
 	}
 	return text.String()
-}
-
-// printable keeps users' text from moving the terminal's cursor or breaking the table.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

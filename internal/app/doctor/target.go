@@ -63,7 +63,8 @@ func (p *Pipeline) findTables(ctx context.Context, store *clickhouse.DB) {
 		return
 	}
 	tables, err := p.readTables(ctx, store)
-	if p.target.tables = tables; p.reshapes() {
+	p.target.tables = tables
+	if p.reshapes() {
 		p.target.untried = err
 	}
 	mapping, _ := p.file.Processor(onecapdex.Name)

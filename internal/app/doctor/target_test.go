@@ -52,7 +52,7 @@ func TestAPreviewTriesRowsOnTheTableOrSaysThatItCouldNot(t *testing.T) {
 		p, err := doctor.Open(s.file(), s.store)
 		require.NoError(t, err)
 		defer func() { require.NoError(t, p.Close()) }()
-		sample, err := p.Sample(t.Context(), 10)
+		sample, err := p.Preview(t.Context(), 10)
 		require.NoError(t, err)
 		return sample
 	}

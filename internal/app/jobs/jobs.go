@@ -129,7 +129,8 @@ func Results(ctx context.Context, db *clickhouse.DB) (results []Result, _ error)
 	keys, err := checkpoint.Keys(ctx, db, keyPrefix)
 	for i := 0; i < len(keys) && err == nil; i++ {
 		var record checkpoint.Record[Result]
-		if record, err = checkpoint.Load[Result](ctx, db, keys[i]); record.State.Name != "" {
+		record, err = checkpoint.Load[Result](ctx, db, keys[i])
+		if record.State.Name != "" {
 			record.State.Owner = strings.TrimPrefix(keys[i], keyPrefix+record.State.Name+":")
 			results = append(results, record.State)
 		}

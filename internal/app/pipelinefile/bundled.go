@@ -1,6 +1,7 @@
 package pipelinefile
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
@@ -8,31 +9,35 @@ import (
 	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 )
 
-// Bundled reports whether every component that a message would meet knows a host.Bundle.
-func (f *File) Bundled() bool {
-	var way []string
-	for _, section := range []string{"input", "pipeline", "output"} {
-		for _, n := range processorsOf(yamlfile.Get(f.Root, section)) {
-			way = append(way, componentOf(n).Name)
-		}
-	}
-	for len(way) > 0 && host.ReplacesBloblang(way[len(way)-1]) {
-		way = way[:len(way)-1]
-	}
-	if !slices.Equal(way, []string{"debezium_to_sign"}) && !slices.Equal(way, []string{"debezium_to_sign", "onec_apdex"}) {
-		return false
-	}
+// Unbundled says why the file's rows cannot travel in a host.Bundle, or returns "" if they can: every
+// component that they would meet must know bundles, and mean the same with them.
+func (f *File) Unbundled() (reason string) {
 	input, output := componentOf(yamlfile.Get(f.Root, "input")), componentOf(yamlfile.Get(f.Root, "output"))
-	for key := range yamlfile.Pairs(yamlfile.Get(output.Config, "batching")) {
-		if key.Value != "count" && key.Value != "period" {
-			return false
-		}
+	if !host.Inputs[input.Name].Bundles || output.Name != clickhousecollapse.Name {
+		return "it leads " + input.Name + " to " + output.Name
 	}
-	// A buffer or a resource would bring components of its own.
 	for key := range yamlfile.Pairs(f.Root) {
 		if !slices.Contains([]string{"input", "pipeline", "output"}, key.Value) {
-			return false
+			return "it has " + key.Value
 		}
 	}
-	return host.Inputs[input.Name].Bundles && output.Name == clickhousecollapse.Name
+	for key := range yamlfile.Pairs(yamlfile.Get(output.Config, "batching")) {
+		if key.Value != "count" && key.Value != "period" {
+			return "its batching has " + key.Value
+		}
+	}
+	steps := slices.Concat(processorsOf(yamlfile.Get(f.Root, "input")), processorsOf(yamlfile.Get(f.Root, "pipeline")), processorsOf(yamlfile.Get(f.Root, "output")))
+	if len(steps) == 0 {
+		return "it has no debezium_to_sign"
+	}
+	for i, n := range steps {
+		switch step := componentOf(n); {
+		case i == 0 && step.Name == "debezium_to_sign", i == 1 && step.Name == "onec_apdex":
+		case i == 0, !host.ReplacesBloblang(step.Name):
+			return fmt.Sprintf("its step %d is %s", i+1, step.Name)
+		case !host.SeesOneRow(step.Text()):
+			return fmt.Sprintf("its step %d looks at the whole batch", i+1)
+		}
+	}
+	return ""
 }

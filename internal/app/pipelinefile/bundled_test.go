@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	_ "github.com/apdex-stream/apdex-stream/plugins/all"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )
 
@@ -23,7 +24,10 @@ output: {clickhouse_collapse: {}}
 	}{
 		{"kafka", "mssql_cdc", true},
 		{", {onec_apdex: {}}", "", true},
-		{"}]}", "}, {label: a, mutation: ''}, {mapping: ''}]}", true},
+		{"}]}", "}, {label: a, mutation: 'root.a = 1'}, {mapping: 'root = this'}]}", true},
+		{"}]}", "}, {mutation: 'root.n = batch_size()'}]}", false},
+		{"}]}", "}, {mapping: 'root = if batch_index() > 0 { deleted() }'}]}", false},
+		{"}]}", `}, {mutation: 'root.n = json("a").from_all().sum()'}]}`, false},
 		{"collapse: {}", "collapse: {batching: {count: 5, period: 1s}}", true},
 		{"kafka: {}", "file: {}", false},
 		{"kafka: {}", "broker: {inputs: [{kafka: {}}]}", false},
@@ -38,11 +42,11 @@ output: {clickhouse_collapse: {}}
 		require.Contains(t, plain, c.old)
 		file, err := new(pipelinefile.Loader).Read(harness.WriteFile(t, t.TempDir(), "a.yaml", strings.Replace(plain, c.old, c.changed, 1)))
 		require.NoError(t, err)
-		assert.Equal(t, c.want, file.Bundled(), c.changed)
+		assert.Equal(t, c.want, file.Unbundled() == "", c.changed)
 	}
 	for _, shipped := range []string{"orders.yaml", "payments.yaml"} {
 		file, err := new(pipelinefile.Loader).Read(harness.Root("pipelines", shipped))
 		require.NoError(t, err)
-		assert.True(t, file.Bundled(), shipped)
+		assert.Empty(t, file.Unbundled(), shipped)
 	}
 }

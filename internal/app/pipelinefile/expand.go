@@ -61,7 +61,8 @@ func (t template) apply(fields *yaml.Node, label string) *yaml.Node {
 	msg := service.NewMessage(nil)
 	msg.SetStructured(values)
 	msg.MetaSetMut("label", label)
-	if msg, err = msg.BloblangQuery(mapping); err != nil || msg == nil {
+	msg, err = msg.BloblangQuery(mapping)
+	if err != nil || msg == nil {
 		return nil
 	}
 	var made yaml.Node

@@ -22,11 +22,11 @@ type LintOptions struct {
 
 // Lint returns the file's mistakes, each a yamlfile.Problem. Unset variables are not among them.
 func (f *File) Lint(options LintOptions) []error {
-	return slices.Concat(f.lintFields(options), f.lintSections(), f.lintOrder(), f.lintTables())
+	return slices.Concat(f.LintFields(options), f.lintSections(), f.lintOrder(), f.lintTables())
 }
 
-// lintFields runs Benthos's linter, which holds each component to its spec.
-func (f *File) lintFields(options LintOptions) []error {
+// LintFields runs Benthos's linter, which holds each component to its spec.
+func (f *File) LintFields(options LintOptions) []error {
 	text, err := yamlfile.Render(f.Root)
 	if err != nil {
 		return []error{err}
@@ -55,7 +55,7 @@ func lintMetrics(s *config.Settings) error {
 	}
 	doc := &yamlfile.Document{Path: cmp.Or(s.Path, "settings"), Root: &yaml.Node{Kind: yaml.MappingNode}}
 	yamlfile.Put(doc.Root, "metrics", &s.Metrics)
-	return errors.Join((&File{Document: doc}).lintFields(LintOptions{})...)
+	return errors.Join((&File{Document: doc}).LintFields(LintOptions{})...)
 }
 
 // incompleteAt reports whether a line has an unset variable, which makes other complaints noise.

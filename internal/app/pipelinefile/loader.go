@@ -99,7 +99,7 @@ func (l *Loader) Read(path string) (*File, error) {
 	yamlfile.Take(doc.Root, "tests")
 	shared := &yamlfile.Document{Path: path, Root: yamlfile.Take(doc.Root, config.Sections()...), Incomplete: doc.Incomplete}
 	f := &File{Document: doc, Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Settings: shared}
-	err = errors.Join(f.addResources(envfile.Expand(l.Resources)...), l.assign(f.Root, false))
+	err = errors.Join(l.addResources(f), l.assign(f.Root, false))
 	f.expanded = expandFile(f, l.templates)
 	return f, err
 }
@@ -114,7 +114,7 @@ func (l *Loader) Load(path string) (*File, error) {
 	if !l.AllowUnset {
 		problems = slices.Clone(f.Unset)
 	}
-	if !l.Chilled {
+	if !l.Chilled && !f.NoLint {
 		problems = append(problems, f.Lint(l.Lint)...)
 	}
 	if !l.Alone {
@@ -123,4 +123,41 @@ func (l *Loader) Load(path string) (*File, error) {
 		}
 	}
 	return f, errors.Join(problems...)
+}
+
+// addResources gives f its own copy of the Benthos resources.
+func (l *Loader) addResources(f *File) error {
+	var problems []error
+	for _, path := range envfile.Expand(l.Resources) {
+		doc, err := yamlfile.Read(path)
+		if err != nil {
+			return err
+		}
+		f.Unset = append(f.Unset, doc.Unset...)
+		if !l.Chilled && !doc.NoLint {
+			problems = append(problems, (&File{Document: doc}).LintFields(l.Lint)...)
+		}
+		for key, list := range yamlfile.Pairs(doc.Root) {
+			if !isResources(key.Value) || list.Kind != yaml.SequenceNode {
+				problems = append(problems, doc.Problem(key, "%s is not a list of resources, such as cache_resources", key.Value))
+				continue
+			}
+			yamlfile.ForgetLines(list)
+			list.Content = append(list.Content, yamlfile.Items(yamlfile.Get(f.Root, key.Value))...)
+			yamlfile.Put(f.Root, key.Value, list)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func isResources(section string) bool { return strings.HasSuffix(section, "_resources") }
+
+// OnlyResources reports whether the file is one for -r.
+func (f *File) OnlyResources() (only bool) {
+	for key := range yamlfile.Pairs(f.Root) {
+		if !isResources(key.Value) {
+			return false
+		}
+	}
+	return len(f.Root.Content) > 0
 }

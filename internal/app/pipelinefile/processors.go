@@ -1,39 +1,57 @@
 package pipelinefile
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
 	"github.com/apdex-stream/apdex-stream/internal/host"
-	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 )
 
-// Processors are a file's processors with no input or output around them.
+// Processors are a file's processors with no input or output around them. Benthos builds a lone
+// processor only as a resource, so each is one, beside the file's own resources.
 type Processors struct {
-	host  *host.Pipeline
-	chain []*service.OwnedProcessor
+	host      *host.Pipeline
+	resources *service.Resources
+	labels    []string
+	// Close releases the processors.
+	Close func(context.Context) error
 }
 
 // Processors builds the file's processors, those under input and output included, as parts of p.
 // What they declare is in p when it returns.
 func (f *File) Processors(p *host.Pipeline) (*Processors, error) {
 	p.Layout = f.Layout()
-	nodes := f.processorNodes()
-	configs, err := f.parseAs("processor", p, nodes...)
-	if err != nil {
-		return nil, err
+	built, nodes, root := &Processors{host: p}, f.processorNodes(), yamlfile.Clone(f.Root)
+	steps := &yaml.Node{Kind: yaml.SequenceNode, Content: yamlfile.Items(yamlfile.Get(root, "processor_resources"))}
+	for i, n := range nodes {
+		label, step := fmt.Sprint("apdex_stream_step_", i), &yaml.Node{Kind: yaml.MappingNode}
+		yamlfile.Put(step, "label", &yaml.Node{Kind: yaml.ScalarNode, Value: label})
+		yamlfile.Put(step, "processors", &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}})
+		built.labels, steps.Content = append(built.labels, label), append(steps.Content, step)
 	}
-	built := &Processors{host: p}
-	for i, config := range configs {
-		processor, err := config.FieldProcessor("processor")
-		if err != nil {
-			return nil, errors.Join(f.Problem(nodes[i], "%s", plain(err)), built.Close(context.Background()))
+	yamlfile.Put(root, "processor_resources", steps)
+	text, err := yamlfile.Render(root)
+	builder := service.NewResourceBuilder()
+	builder.DisableLinting()
+	if err := cmp.Or(err, builder.AddYAML(text), builder.SetMetricsYAML("none: {}")); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	if built.resources, built.Close, err = builder.Build(); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	p.Attach(built.resources)
+	for i, label := range built.labels { // A resource is built on its first use.
+		if err := built.resources.AccessProcessor(context.Background(), label, func(*service.ResourceProcessor) {}); err != nil {
+			_ = built.Close(context.Background()) // It would repeat the error.
+			return nil, f.Problem(nodes[i], "%s", plain(err))
 		}
-		built.chain = append(built.chain, processor)
 	}
 	return built, nil
 }
@@ -46,56 +64,50 @@ func (f *File) Rehearse(p *host.Pipeline) error {
 	if err != nil {
 		return err
 	}
-	if err := processors.Close(context.Background()); err != nil {
-		return err
-	}
-	// Some of Benthos's outputs connect or listen as soon as they are built.
-	// One of ours, which has the name of our store or of one of our inputs, does not.
-	if name := f.Output().Name; name != clickhousecollapse.Name && !host.Inputs[name].Bundles {
+	defer func() { _ = processors.Close(context.Background()) }() // They see no row.
+	written := f.Output()
+	output, ours := host.Outputs[written.Name]
+	if !ours {
 		return nil
 	}
-	output := yamlfile.Clone(yamlfile.Get(f.expanded, "output"))
-	yamlfile.Take(output, "processors")
-	configs, err := f.parseAs("output", p, output)
-	if err != nil {
-		return err
+	conf, err := written.Parse(output.Spec)
+	if err == nil {
+		_, _, _, err = output.New(conf, processors.resources)
 	}
-	if _, err := configs[0].FieldOutput("output"); err != nil {
-		return f.Problem(output, "%s", plain(err))
+	if err != nil {
+		return f.Problem(yamlfile.Get(f.expanded, "output"), "%s", plain(err))
 	}
 	return nil
 }
 
 var (
-	carrierPath  = regexp.MustCompile(`failed to init \w+ .*?` + carrier + `\S*: `)
+	resourcePath = regexp.MustCompile(`(failed to init \w+ .*?root\.processor_resources\S*: )+`)
 	quotedScalar = regexp.MustCompile(`yaml: unmarshal errors:\s+line \d+: cannot unmarshal !!str (.*) into (int|float64|bool)`)
 )
 
 // plain takes out of a constructor's error the places that are not in the user's file.
 func plain(err error) string {
-	text := carrierPath.ReplaceAllString(err.Error(), "")
+	text := resourcePath.ReplaceAllString(err.Error(), "")
 	return quotedScalar.ReplaceAllString(text, "$1 is text, not $2: write a number or a boolean, or its variable, without quotes")
 }
 
 // Process returns what the output would be given for a batch. A message that a processor failed on
 // is among them, with its GetError set. A failure that would stop the pipeline is an error.
 func (p *Processors) Process(ctx context.Context, batch service.MessageBatch) (service.MessageBatch, error) {
-	batches, err := service.ExecuteProcessors(ctx, p.chain, batch)
-	if fatal := p.host.Err(); fatal != nil {
-		return nil, fatal
+	batches := []service.MessageBatch{batch}
+	for _, label := range p.labels {
+		var made []service.MessageBatch
+		var failed error
+		err := p.resources.AccessProcessor(ctx, label, func(step *service.ResourceProcessor) {
+			for _, batch := range batches {
+				results, err := step.ProcessBatch(ctx, batch)
+				made, failed = append(made, results...), cmp.Or(failed, err)
+			}
+		})
+		if err := cmp.Or(p.host.Err(), err, failed); err != nil {
+			return nil, err
+		}
+		batches = made
 	}
-	var out service.MessageBatch
-	for _, b := range batches {
-		out = append(out, b...)
-	}
-	return out, err
-}
-
-// Close releases the processors.
-func (p *Processors) Close(ctx context.Context) error {
-	var errs []error
-	for _, processor := range p.chain {
-		errs = append(errs, processor.Close(ctx))
-	}
-	return errors.Join(errs...)
+	return slices.Concat(batches...), nil
 }

@@ -30,7 +30,7 @@ func rendered(t *testing.T, p Project) map[string]string {
 }
 
 func shipped(t *testing.T, path string) string {
-	text, err := os.ReadFile(filepath.Join("..", "..", path))
+	text, err := os.ReadFile(filepath.Join("..", "..", "..", path))
 	require.NoError(t, err)
 	return plain(string(text))
 }

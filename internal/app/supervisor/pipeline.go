@@ -49,12 +49,18 @@ func newPipeline(v version) *pipeline {
 // run returns when the input has ended, a component has failed for good, or ctx has ended and the
 // batches in flight are stored.
 func (p *pipeline) run(ctx context.Context, s *config.Settings, store *storeWatch, log *slog.Logger) error {
-	stream, err := p.build(s, log)
+	unbundled := p.file.Unbundled()
+	if unbundled == "" {
+		log.Info("rows travel in bundles")
+	} else if p.file.Stores() {
+		log.Info("rows travel as single messages, which is slower", "reason", unbundled)
+	}
+	stream, err := p.build(s, unbundled == "", log)
 	if err != nil {
 		return err
 	}
 	shared := host.New(p.Name, s.ClickHouse.For(p.domain))
-	shared.Bundled, shared.Layout = p.file.Bundled(), p.file.Layout()
+	shared.Bundled, shared.Layout = unbundled == "", p.file.Layout()
 	shared.Attach(stream.Resources())
 	p.shared.Store(shared)
 
@@ -101,19 +107,21 @@ func (p *pipeline) startJobs(ctx context.Context, s *config.Settings, store *sto
 	}
 }
 
-func (p *pipeline) build(s *config.Settings, log *slog.Logger) (*service.Stream, error) {
+func (p *pipeline) build(s *config.Settings, bundled bool, log *slog.Logger) (*service.Stream, error) {
 	env := service.NewEnvironment()
 	if err := p.metrics.Install(env); err != nil {
 		return nil, err
 	}
-	if p.file.Bundled() {
+	if bundled {
 		if err := host.InstallBloblang(env); err != nil {
 			return nil, err
 		}
 	}
-	builder, err := p.file.Builder(env)
-	if err != nil {
-		return nil, err
+	builder := env.NewStreamBuilder()
+	builder.DisableLinting()
+	text, err := yamlfile.Render(p.file.Root)
+	if err := cmp.Or(err, builder.SetYAML(text)); err != nil {
+		return nil, fmt.Errorf("%s: %w", p.file.Path, err)
 	}
 	if !s.Metrics.IsZero() {
 		text, err := yamlfile.Render(&s.Metrics)

@@ -6,17 +6,16 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/apdex/metrics"
 	"github.com/apdex-stream/apdex-stream/internal/app/config"
 	"github.com/apdex-stream/apdex-stream/internal/app/web"
 	"github.com/apdex-stream/apdex-stream/internal/app/web/page"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // Serve runs pipelines, with the HTTP server beside them, until they end or ctx does.
@@ -35,18 +34,18 @@ func Serve(ctx context.Context, options Options, version string, console io.Writ
 
 	// The probes and the metrics stay up during the drain.
 	httpCtx, stopHTTP := context.WithCancel(context.WithoutCancel(ctx))
-	var closing sync.WaitGroup
-	defer closing.Wait()
+	reader := clickhouse.NewReader(s.ClickHouse)
+	defer reader.Close()
 	defer stopHTTP()
 	if s.HTTP.Enabled {
-		if err := startHTTP(httpCtx, s, pipelines, version, log, &closing); err != nil {
+		if err := startHTTP(httpCtx, s, pipelines, version, reader, log); err != nil {
 			return err
 		}
 	}
 	return pipelines.Run(ctx)
 }
 
-func startHTTP(ctx context.Context, s *config.Settings, pipelines *Supervisor, version string, log *slog.Logger, closing *sync.WaitGroup) error {
+func startHTTP(ctx context.Context, s *config.Settings, pipelines *Supervisor, version string, reader *clickhouse.Link, log *slog.Logger) error {
 	build := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "apdex_stream_build_info", Help: "Always 1; the label gives the version.", ConstLabels: prometheus.Labels{"version": version},
 	})
@@ -55,9 +54,6 @@ func startHTTP(ctx context.Context, s *config.Settings, pipelines *Supervisor, v
 	registry.MustRegister(pipelines, build, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	mux := http.NewServeMux()
-	reader := apdex.NewReader(ctx, s.ClickHouse)
-	// An embedded server must have stopped before the process exits.
-	closing.Go(reader.Wait)
 	page.Mount(mux, reader, pipelines.Pipelines)
 	registry.MustRegister(metrics.New(reader, log))
 	return web.Start(ctx, s.HTTP, web.Handler(s.HTTP, web.Routes{

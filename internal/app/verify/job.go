@@ -183,7 +183,7 @@ func (r *run) differs() bool {
 // settled, if given, is called after each look, and ends the wait by returning true.
 func (r *run) await(ctx context.Context, check source.Wait, settled func() (bool, error)) (reason string, err error) {
 	deadline := time.Now().Add(r.Wait)
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	for pauses := when.Pauses(firstPause, longestPause); ; {
 		began := time.Now()
 		behind, err := check(ctx)
 		if err != nil {
@@ -202,7 +202,7 @@ func (r *run) await(ctx context.Context, check source.Wait, settled func() (bool
 		}
 		r.progress("waiting: %s", behind.Reason)
 		// Never more time in looking than in pausing, however many keys differ.
-		if err := when.Sleep(ctx, min(max(pause, time.Since(began)), time.Until(deadline))); err != nil {
+		if err := when.Sleep(ctx, min(max(pauses.NextBackOff(), time.Since(began)), time.Until(deadline))); err != nil {
 			return "", err
 		}
 	}

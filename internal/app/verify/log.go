@@ -39,7 +39,8 @@ func (t *table) shieldUnlogged(ctx context.Context) error {
 	if err := t.row(ctx, "first_arrival", arguments{}, &entries, &oldest); err != nil {
 		return err
 	}
-	if t.ShieldAll = entries == 0 || t.AgeColumn == ""; t.ShieldAll {
+	t.ShieldAll = entries == 0 || t.AgeColumn == ""
+	if t.ShieldAll {
 		return nil
 	}
 	t.ShieldBefore, t.ShieldAfter = oldest, t.run.began.Add(logMargin)

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/apdex-stream/apdex-stream/internal/onec"
+	"github.com/apdex-stream/apdex-stream/internal/redact"
 )
 
 // Outcome is the answer of a check. Its value is the command's exit status.
@@ -206,13 +207,13 @@ func (r Report) Print(w io.Writer) error {
 			out.WriteString("  the table's sorting key does not tell the source's rows apart: ORDER BY the source's key, and let no step change it\n")
 		}
 		if t.Uncompared != nil {
-			fmt.Fprintf(&out, "  not compared, since the table's DEFAULT computes them: %s\n", Printable(strings.Join(t.Uncompared, ", ")))
+			fmt.Fprintf(&out, "  not compared, since the table's DEFAULT computes them: %s\n", redact.Printable(strings.Join(t.Uncompared, ", ")))
 		}
 		if t.Rejected > 0 {
 			fmt.Fprintf(&out, "  the pipeline rejects %s, which cannot be stored:\n", rows(t.Rejected))
 		}
 		for _, reason := range t.Reasons {
-			fmt.Fprintf(&out, "    %s\n", Printable(reason))
+			fmt.Fprintf(&out, "    %s\n", redact.Printable(reason))
 		}
 		if t.Held != "" {
 			fmt.Fprintf(&out, "  the extra rows were not removed, since %s; add --force if they are to go\n", t.Held)
@@ -255,17 +256,9 @@ func (t *table) describe(kind Kind, net int64, wanted, stored []string) Differen
 	return d
 }
 
-// Printable keeps users' text from passing for lines of a report, or for a terminal's commands.
-func Printable(text string) string {
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+func value(text string) string {
+	if text == "" || strings.ContainsAny(text, ` ";`) || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return strconv.Quote(text)
 	}
 	return text
-}
-
-func value(text string) string {
-	if text == "" || strings.ContainsAny(text, ` ";`) {
-		return strconv.Quote(text)
-	}
-	return Printable(text)
 }

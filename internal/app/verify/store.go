@@ -95,7 +95,8 @@ func (r *run) open(ctx context.Context) (err error) {
 		case keyed && r.Domain == "" && r.Repair:
 			return fmt.Errorf("the key of %s has a domain and the pipeline declares none, so a repair could not take the lock that its writers do", t.Name)
 		case !keyed || r.Domain == "":
-			if t.Domain = ""; !r.OwnsTables {
+			t.Domain = ""
+			if !r.OwnsTables {
 				t.hold = "the output does not have owns_table, and they may be another pipeline's"
 			}
 		}
@@ -119,7 +120,8 @@ func (t *table) readColumns(ctx context.Context) error {
 	err := t.row(ctx, "nullable", arguments{}, &nullable)
 	for _, name := range t.store.Columns() {
 		c := column{name, slices.Contains(nullable, name)}
-		if t.Columns = append(t.Columns, c); slices.Contains(t.store.KeyColumns(), name) {
+		t.Columns = append(t.Columns, c)
+		if slices.Contains(t.store.KeyColumns(), name) {
 			t.Key = append(t.Key, c)
 		}
 	}

@@ -28,7 +28,8 @@ func (t *changeTable) read(ctx context.Context, q mssql.Querier, after mssql.Cur
 	)
 	emit := func(before, values []any, row *mssql.Change) error {
 		if !row.Time.Equal(wall) {
-			if wall, instant = row.Time, row.Time; !wall.IsZero() {
+			wall, instant = row.Time, row.Time
+			if !wall.IsZero() {
 				instant = mssql.InZone(wall, zone)
 			}
 		}

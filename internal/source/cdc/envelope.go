@@ -73,7 +73,8 @@ func (e *encoder) change(before, after []any, at mssql.Cursor, committed time.Ti
 	}
 	dst, _ = at.Commit.AppendText(append(dst, `,"snapshot":"false","commit_lsn":"`...))
 	dst, _ = at.Seq.AppendText(append(dst, `","change_lsn":"`...))
-	if dst = append(dst, `","command_id":`...); at.Command == mssql.NoCommand {
+	dst = append(dst, `","command_id":`...)
+	if at.Command == mssql.NoCommand {
 		dst = append(dst, "null"...)
 	} else {
 		dst = strconv.AppendInt(dst, at.Command, 10)
@@ -116,7 +117,8 @@ func (e *encoder) images(before, after []any, at time.Time) ([]byte, error) {
 	if dst, err = e.image(append(dst, `,"after":`...), after); err != nil {
 		return nil, err
 	}
-	if dst = append(dst, e.origin...); at.IsZero() {
+	dst = append(dst, e.origin...)
+	if at.IsZero() {
 		return append(dst, "null"...), nil
 	}
 	return strconv.AppendInt(dst, at.UnixMilli(), 10), nil

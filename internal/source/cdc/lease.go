@@ -27,7 +27,8 @@ func (s *Source) acquire(ctx context.Context) (record Record, err error) {
 			}
 			expired := record.Age > s.config.TakeoverAfter && time.Since(lastOutage) > s.config.TakeoverAfter/2
 			// Once replaced, a process no longer trusts its own view of who is alive.
-			if held = record.Holder != "" && !expired && (s.replaced || !record.HolderExited()); held {
+			held = record.Holder != "" && !expired && (s.replaced || !record.HolderExited())
+			if held {
 				return nil
 			}
 			if record.Holder != "" {
@@ -45,7 +46,7 @@ func (s *Source) acquire(ctx context.Context) (record Record, err error) {
 		case held:
 			reached = true
 			s.status.standBy(fmt.Sprintf("%s holds checkpoint %q", record.Holder, record.Key))
-			if err := s.vet(ctx, record.State.Progress); err != nil {
+			if err := s.checkStandby(ctx, record.State.Progress); err != nil {
 				return record, err
 			}
 		case err == nil:
@@ -64,9 +65,9 @@ func (s *Source) acquire(ctx context.Context) (record Record, err error) {
 	}
 }
 
-// vet refuses a standby that has a wrong login or a copy of the database when it starts, and not on
+// checkStandby refuses a standby that has a wrong login or a copy of the database when it starts, and not on
 // the day when it is needed. A server that does not answer is asked again later.
-func (s *Source) vet(ctx context.Context, saved Progress) error {
+func (s *Source) checkStandby(ctx context.Context, saved Progress) error {
 	if s.loggedIn || len(saved.Tables) == 0 || time.Since(s.vettedAt) < s.config.CheckInterval {
 		return nil
 	}
@@ -98,17 +99,17 @@ func (s *Source) lead(ctx context.Context, record Record) error {
 		case errors.Is(err, checkpoint.ErrReplaced):
 			s.replaced = true
 			s.status.standBy("checkpoint was taken over by another process or changed by a command")
-			return s.mopUp(ctx, record.State.Run)
+			return s.undoLateWrites(ctx, record.State.Run)
 		default:
 			return err
 		}
 	}
 }
 
-// mopUp undoes the one harm that a process which wakes up late can do. Its last batches may hold rows
+// undoLateWrites undoes the one harm that a process which wakes up late can do. Its last batches may hold rows
 // that were deleted in a gap, and arrive after its successor has swept. So it repeats such a sweep.
 // One that is not yet saved as due will run after these batches anyway.
-func (s *Source) mopUp(ctx context.Context, knownRun uint64) error {
+func (s *Source) undoLateWrites(ctx context.Context, knownRun uint64) error {
 	if err := s.drain(ctx); err != nil {
 		return err
 	}

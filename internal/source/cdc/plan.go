@@ -31,7 +31,8 @@ func (r *reader) planAll(ctx context.Context, top change.LSN) error {
 func (r *reader) plan(ctx context.Context, t *table, top change.LSN) (blocked string, err error) {
 	state, known := r.progress.Tables[t.key]
 	t.isNew = t.isNew || !known
-	if blocked, err = r.usable(ctx, t, state, known); blocked != "" || err != nil {
+	blocked, err = r.usable(ctx, t, state, known)
+	if blocked != "" || err != nil {
 		return blocked, err
 	}
 	lost := ""

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/when"
@@ -45,8 +43,7 @@ func newReader(s *session) *reader {
 
 // run reconnects until ctx ends or an error is fatal.
 func (r *reader) run(ctx context.Context) error {
-	pause := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond),
-		backoff.WithMaxInterval(10*time.Second), backoff.WithMaxElapsedTime(0))
+	pause := when.Pauses(100*time.Millisecond, 10*time.Second)
 	for {
 		err := r.connectAndRead(ctx, pause.Reset)
 		if ctx.Err() != nil || isFatal(err) {
@@ -138,7 +135,7 @@ func (r *reader) round(ctx context.Context) (busy bool, err error) {
 			continue
 		}
 		more, err := r.readChanges(ctx, t, top.LSN)
-		if err = r.tolerate(t, err); err != nil {
+		if err = r.isolateFailure(t, err); err != nil {
 			return false, err
 		}
 		busy = busy || more
@@ -150,7 +147,7 @@ func (r *reader) round(ctx context.Context) (busy bool, err error) {
 		r.tendSweep(ctx, t)
 	}
 	if smallest != nil {
-		return true, r.tolerate(smallest, r.readSnapshot(ctx, smallest))
+		return true, r.isolateFailure(smallest, r.readSnapshot(ctx, smallest))
 	}
 	return busy, nil
 }
@@ -224,8 +221,8 @@ func (r *reader) deliver(ctx context.Context, t *table, state *Table, read pageR
 	return nil
 }
 
-// tolerate keeps one table's trouble from stopping the others.
-func (r *reader) tolerate(t *table, err error) error {
+// isolateFailure keeps one table's trouble from stopping the others.
+func (r *reader) isolateFailure(t *table, err error) error {
 	if err == nil {
 		return nil
 	}

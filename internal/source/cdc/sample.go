@@ -27,7 +27,8 @@ func Sample(ctx context.Context, q mssql.Querier, options ScanOptions, n int) ([
 		if err != nil {
 			return nil, err
 		}
-		if sample = append(sample, events...); last || len(events) == 0 {
+		sample = append(sample, events...)
+		if last || len(events) == 0 {
 			break
 		}
 		after = key[:1]

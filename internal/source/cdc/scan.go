@@ -142,7 +142,8 @@ func (s *Scan) Next(ctx context.Context, q mssql.Querier) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.page.After, s.done = after, last; len(events) == 0 {
+	s.page.After, s.done = after, last
+	if len(events) == 0 {
 		return nil, io.EOF
 	}
 	return events, nil

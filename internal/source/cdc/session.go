@@ -123,7 +123,8 @@ func (s *session) save(ctx context.Context, now bool) error {
 		if !now && !moved && time.Since(s.savedAt) < s.config.TakeoverAfter/4 {
 			return nil
 		}
-		if state.Progress = progress; replica != "" {
+		state.Progress = progress
+		if replica != "" {
 			state.Replica = replica
 			state.Age(min(time.Since(s.savedAt), s.config.TakeoverAfter/2), s.config.RewindMargin)
 		} else {

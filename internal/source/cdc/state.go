@@ -130,7 +130,8 @@ func (s *State) Age(by, margin time.Duration) {
 			s.Older, s.Newer = s.Older.With(name, table), s.Newer.With(name, table)
 		}
 	}
-	if s.NewerAge += by; s.NewerAge >= margin {
+	s.NewerAge += by
+	if s.NewerAge >= margin {
 		s.Older, s.Newer, s.NewerAge = s.Newer, s.Tables, 0
 	}
 }

@@ -42,7 +42,8 @@ func AppendDecimal(dst []byte, value rawjson.Value, scale int) ([]byte, error) {
 		return appendZeros(append(dst, digits...), -scale), nil
 	}
 	whole := max(len(digits)-scale, 0)
-	if dst = append(dst, digits[:whole]...); whole == 0 {
+	dst = append(dst, digits[:whole]...)
+	if whole == 0 {
 		dst = append(dst, '0')
 	}
 	return append(appendZeros(append(dst, '.'), scale-len(digits)), digits[whole:]...), nil

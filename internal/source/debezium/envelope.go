@@ -109,7 +109,8 @@ func (d *Decoder) unflatten(e *envelope) error {
 	if len(row) == 1 {
 		return errors.New("the event is flattened and has no columns: " + flattenFix)
 	}
-	if row = append(row, '}'); string(e.op.Text(&d.buf)) == "d" {
+	row = append(row, '}')
+	if string(e.op.Text(&d.buf)) == "d" {
 		e.before = row
 	} else {
 		e.after = row

@@ -41,7 +41,8 @@ func (s *shape) apply(row []byte, facts *change.Facts) ([]byte, error) {
 		return row, nil
 	}
 	w := walk{facts: facts}
-	if w.writes = s.rewrites(); w.writes {
+	w.writes = s.rewrites()
+	if w.writes {
 		w.out = make([]byte, 0, len(row)+8*len(s.members))
 	}
 	if err := w.object(s, "", row); err != nil || w.writes {

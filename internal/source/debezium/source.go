@@ -90,7 +90,8 @@ func (d *Decoder) locate(s *source, event *Event) error {
 	switch {
 	case s.commit.Kind() != rawjson.Null:
 		p.Commit = r.lsn("commit_lsn", s.commit)
-		if event.Reached = p.Commit; p.Snapshot {
+		event.Reached = p.Commit
+		if p.Snapshot {
 			p.Run = r.number("run", s.run, math.MaxInt64)
 			break
 		}
@@ -107,7 +108,8 @@ func (d *Decoder) locate(s *source, event *Event) error {
 		// snapshot and is not in it, so snapshot rows must rank below all changes of their epoch.
 		lsn := r.number("lsn", s.lsn, math.MaxInt64)
 		binary.BigEndian.PutUint64(event.Reached[2:], lsn)
-		if event.PostgreSQL = true; p.Snapshot {
+		event.PostgreSQL = true
+		if p.Snapshot {
 			p.Run = lsn
 			break
 		}

@@ -258,7 +258,8 @@ func (c *Consumer) fetchFailed(ctx context.Context, p Partition, err error) {
 		if p.Topic != "" {
 			err = fmt.Errorf("read %s: %w", p, err)
 		}
-		if err = Explain(err); IsFatal(err) {
+		err = Explain(err)
+		if IsFatal(err) {
 			c.setTrouble(err)
 		} else {
 			c.config.Warnf("%v", err)

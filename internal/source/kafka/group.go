@@ -81,7 +81,8 @@ func (c *Consumer) commitThrough(ctx context.Context, client *kgo.Client) {
 		progress.unsaved = true
 	}
 	c.mu.Unlock()
-	if err = Explain(err); IsFatal(err) {
+	err = Explain(err)
+	if IsFatal(err) {
 		c.setTrouble(err)
 	} else if !errors.Is(err, context.Canceled) && !errors.Is(err, kerr.RebalanceInProgress) {
 		c.config.Warnf("Commit the offsets of group %s: %v", c.config.Group, err)

@@ -64,7 +64,8 @@ func (s Source) scan(ctx context.Context, visit func([]*kgo.Record) error, narro
 	}
 	for p, held := range left {
 		r := narrow(p, held)
-		if left[p] = r; r.start >= r.end {
+		left[p] = r
+		if r.start >= r.end {
 			delete(left, p)
 			continue
 		}

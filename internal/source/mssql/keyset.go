@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // "The rows after key (a, b, c)" is usually written as one statement with ORs. Whether that seeks
@@ -140,12 +142,10 @@ func (p Page) render(template string, limit int, conditions []Condition) (string
 		}
 		order = append(order, term)
 	}
-	return strings.NewReplacer(
-		"{columns}", strings.Join(slices.Concat(selected, types), ", "),
-		"{table}", p.Table.Quoted(),
-		"{where}", strings.Join(where, " AND "),
-		"{order}", strings.Join(order, ", "),
-	).Replace(template), args, nil
+	return clickhouse.NewStatement(template).Fill(map[string]string{
+		"columns": strings.Join(slices.Concat(selected, types), ", "), "table": p.Table.Quoted(),
+		"where": strings.Join(where, " AND "), "order": strings.Join(order, ", "),
+	}), args, nil
 }
 
 // run visits one statement's rows and returns how many more the page has room for.

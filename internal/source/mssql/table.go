@@ -89,7 +89,8 @@ func Describe(ctx context.Context, q Querier, names ...Name) (Table, error) {
 		t.Unique = append(t.Unique, keys[index])
 	}
 	const clustered = 1
-	if t.Key, t.Order = keys[first], keys[clustered]; t.Order == nil {
+	t.Key, t.Order = keys[first], keys[clustered]
+	if t.Order == nil {
 		t.Order = t.Key
 	}
 	return t, err

@@ -110,12 +110,12 @@ func Edit[S any](ctx context.Context, db *clickhouse.DB, key string, edit func(*
 	if err := edit(&r.State); err != nil {
 		return err
 	}
-	return r.overrule(ctx, db)
+	return r.saveOverHolder(ctx, db)
 }
 
-// overrule skips a term, so that it wins over a pipeline that claims what it read at the same moment.
+// saveOverHolder skips a term, so that it wins over a pipeline that claims what it read at the same moment.
 // Being replaced afterwards is no failure: whoever did it has read the result.
-func (r *Record[S]) overrule(ctx context.Context, db *clickhouse.DB) error {
+func (r *Record[S]) saveOverHolder(ctx context.Context, db *clickhouse.DB) error {
 	r.Claim()
 	r.term, r.Holder = r.term+1, ""
 	if err := r.Save(ctx, db); !errors.Is(err, ErrReplaced) {
@@ -131,7 +131,7 @@ func Reset[S any](ctx context.Context, db *clickhouse.DB, key string, keep func(
 		return err
 	}
 	r.State = keep(r.State)
-	return r.overrule(ctx, db)
+	return r.saveOverHolder(ctx, db)
 }
 
 // Keys returns the keys that begin with a prefix.

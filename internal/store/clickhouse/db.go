@@ -59,7 +59,8 @@ func OpenExisting(ctx context.Context, config Config) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.foreign = true; !a.namesDatabase {
+	a.foreign = true
+	if !a.namesDatabase {
 		a.options.Auth.Database = "default"
 	}
 	return open(ctx, a, config)
@@ -157,7 +158,8 @@ func (db *DB) dial(ctx context.Context, options ch.Options) error {
 		_ = conn.Close()
 		return err
 	}
-	if db.Conn = conn; !outdated {
+	db.Conn = conn
+	if !outdated {
 		return nil
 	}
 	_ = conn.Close()

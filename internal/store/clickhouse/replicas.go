@@ -117,7 +117,8 @@ func (r *Replica) ask(ctx context.Context) error {
 		return err
 	}
 	a.foreign = true
-	if r.db, err = open(ctx, a, r.Config); Code(err) == CodeUnknownDatabase {
+	r.db, err = open(ctx, a, r.Config)
+	if Code(err) == CodeUnknownDatabase {
 		return nil
 	} else if err != nil {
 		return err
@@ -125,7 +126,8 @@ func (r *Replica) ask(ctx context.Context) error {
 	if err := r.db.QueryRow(ctx, "SELECT groupArray(name) FROM system.tables WHERE database = currentDatabase()").Scan(&r.Tables); err != nil {
 		return err
 	}
-	if r.ReplicaState, err = r.db.ReplicaState(ctx); err != nil || !slices.Contains(r.Tables, "writer_replicas") {
+	r.ReplicaState, err = r.db.ReplicaState(ctx)
+	if err != nil || !slices.Contains(r.Tables, "writer_replicas") {
 		return err
 	}
 	claims := "SELECT " + IdentitySQL + ", argMax(server, (claimed_at, server)), max(claimed_at) FROM writer_replicas"

@@ -61,7 +61,8 @@ func (t *Table) boxesByDay(runs []*run, fresh bool) []*box {
 				continue
 			}
 			if day := first.Day(first.Ticks(at.columns[t.clocks[0]], at.row)); b == nil || b.firstDay != day {
-				if b = byDay[day]; b == nil {
+				b = byDay[day]
+				if b == nil {
 					b = &box{day, day, slices.Repeat([]int64{math.MaxInt64}, len(t.clocks)), slices.Repeat([]int64{math.MinInt64}, len(t.clocks))}
 					byDay[day] = b
 				}

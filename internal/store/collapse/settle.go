@@ -3,7 +3,6 @@ package collapse
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/columnar"
+	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
 // Write logs a batch of a domain's rows and settles it. It is safe to repeat after any error, and
@@ -133,15 +133,14 @@ func (t *Table) keysOf(runs []*run, wanted func(column) bool) (query string, tab
 // server refuses an id that is running, whoever started it and whether or not that client is still there.
 func (t *Table) insert(ctx context.Context, domain, query string, settings clickhouse.Settings, tables []*ext.Table) error {
 	statement := t.render("insert", vars{"query": query})
-	for wait := 2 * time.Millisecond; ; wait = min(2*wait, 100*time.Millisecond) {
+	pauses := when.Pauses(2*time.Millisecond, 100*time.Millisecond)
+	for {
 		err := t.db.Exec(t.with(ctx, settings, ch.WithQueryID(t.lock(domain)), ch.WithExternalTable(tables...)), statement)
 		if clickhouse.Code(err) != clickhouse.CodeQueryIDInUse {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait + rand.N(wait)):
+		if err := when.Sleep(ctx, pauses.NextBackOff()); err != nil {
+			return err
 		}
 	}
 }

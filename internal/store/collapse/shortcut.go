@@ -147,7 +147,8 @@ func (s *shortcut) worthTrying() bool {
 func (s *shortcut) record(missed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.until, s.rest = s.rest, min(2*s.rest+1, 100); !missed {
+	s.until, s.rest = s.rest, min(2*s.rest+1, 100)
+	if !missed {
 		s.until, s.rest = 0, 0
 	}
 }

@@ -66,7 +66,7 @@ func TestASnapshotDoesNotReadTheOperationsThatItHasStored(t *testing.T) {
 	for operation := range 5 {
 		b := f.NewBatch()
 		for n := range rows {
-			at := 1_760_000_000 + 600*n
+			at := 1_760_000_000_000 + 600_000*n
 			require.NoError(t, b.Add(Row{Sign: 1, Version: snapshot, JSON: fmt.Appendf(nil, `{"domain":"a","operation_id":"%032x",
 				"started_at":%d,"session":1,"recorded_at":%[2]d,"duration_ms":1,"weight":1,"user":"","failed":false,"comment":"",
 				"platform_version":"","config_name":"","config_version":"","client":""}`, operation, at)}))

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"maps"
 	"strings"
+	"text/template"
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
 
@@ -12,22 +13,15 @@ import (
 )
 
 //go:embed sql/*.sql
-var statements embed.FS
+var files embed.FS
 
-// vars are the values of a statement's {placeholders}.
-type vars map[string]string
+var statements = template.Must(template.New("").Option("missingkey=error").ParseFS(files, "sql/*.sql"))
 
-// render fills in a statement in one pass, so that no value is taken for a placeholder.
+// vars are the values of a statement's placeholders.
+type vars = map[string]string
+
 func render(name string, values vars) string {
-	text, err := statements.ReadFile("sql/" + name + ".sql")
-	if err != nil {
-		panic(err)
-	}
-	pairs := make([]string, 0, 2*len(values))
-	for name, value := range values {
-		pairs = append(pairs, "{"+name+"}", value)
-	}
-	return strings.NewReplacer(pairs...).Replace(string(text))
+	return clickhouse.Statement{Template: statements.Lookup(name + ".sql")}.Fill(values)
 }
 
 // render adds the placeholders that describe the table.

@@ -14,41 +14,27 @@ import (
 // it may have to fetch the embedded engine.
 const statementTimeout = 15 * time.Second
 
-// Conn connects on first use, and again after a failure. It is not safe for concurrent use.
-type Conn struct {
-	config clickhouse.Config
-	db     *clickhouse.DB
-	good   bool
-}
+// Conn is a clickhouse.Link to a server that has the core tables.
+type Conn struct{ *clickhouse.Link }
 
 // New returns a Conn that has not connected.
-func New(config clickhouse.Config) *Conn { return &Conn{config: config} }
+func New(config clickhouse.Config) *Conn {
+	return &Conn{clickhouse.NewLink(
+		func(ctx context.Context) (*clickhouse.DB, error) { return clickhouse.Open(ctx, config) },
+		func(ctx context.Context, db *clickhouse.DB) error { return schema.Migrate(ctx, db, schema.Core) })}
+}
 
-// Do calls use on a server that has the core tables.
+// Do runs small statements, and connects anew after any failure: the tables may be gone.
 func (c *Conn) Do(ctx context.Context, use func(context.Context, *clickhouse.DB) error) error {
-	if !c.good {
-		db, err := clickhouse.Open(ctx, c.config)
-		if err != nil {
-			return err
-		}
-		// Only now, or an embedded server with no other user would stop in between.
-		c.Close()
-		c.db = db
-		if err := schema.Migrate(ctx, db, schema.Core); err != nil {
-			return err
-		}
+	db, err := c.DB(ctx)
+	if err != nil {
+		return err
 	}
 	bounded, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
-	err := use(bounded, c.db)
-	c.good = err == nil || ctx.Err() != nil
-	return err
-}
-
-// Close closes the connection, if there is one.
-func (c *Conn) Close() {
-	if c.db != nil {
-		_ = c.db.Close() // all that was written has been confirmed
-		c.db, c.good = nil, false
+	err = use(bounded, db)
+	if err != nil && ctx.Err() == nil {
+		c.Drop(db)
 	}
+	return err
 }

@@ -107,7 +107,8 @@ func put(ctx context.Context, db *clickhouse.DB, letters []Letter) (added int, e
 	for _, old := range known {
 		l := fresh[old.ID]
 		l.FailedAt, l.Origin = old.FailedAt, old.Origin
-		if fresh[old.ID] = l; l.Reason == old.Reason {
+		fresh[old.ID] = l
+		if l.Reason == old.Reason {
 			delete(fresh, old.ID)
 		}
 	}

@@ -110,7 +110,8 @@ func (s Seal) masked(value any, all bool) (texts []string) {
 	const longest = 1000
 	switch v := value.(type) {
 	case string:
-		if v = strings.TrimSpace(v); all && v != "" {
+		v = strings.TrimSpace(v)
+		if all && v != "" {
 			return []string{string([]rune(v)[:min(len([]rune(v)), longest)])}
 		}
 	case []any:

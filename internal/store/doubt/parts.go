@@ -57,7 +57,7 @@ func LostParts(ctx context.Context, db *clickhouse.DB) (recorded, fresh []LostPa
 	}
 	domains, userTables, err := owners(ctx, db)
 	for _, part := range detached {
-		for _, domain := range concerned(part.Table, domains, userTables) {
+		for _, domain := range ownersOf(part.Table, domains, userTables) {
 			part.Domain = domain
 			fresh = append(fresh, part)
 		}
@@ -70,7 +70,7 @@ func Settled(table string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(table, "_changes"), "_versions")
 }
 
-func concerned(table string, domains, userTables []string) []string {
+func ownersOf(table string, domains, userTables []string) []string {
 	for _, name := range []string{table, Settled(table)} {
 		if slices.Contains(userTables, name) {
 			return []string{name}

@@ -18,8 +18,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 )
 
-// download fetches the build from the user's npm registry by HTTP, which can show progress and
-// needs no npm. When that fails, npm itself may know better: a login, a proxy, a private CA.
+// download fetches the build from the user's npm registry.
 func download(ctx context.Context, b build, path string, out io.Writer) error {
 	_, _ = fmt.Fprintf(out, "Fetching the embedded ClickHouse (%s@%s) into %s\n", b.name, Version, filepath.Dir(path))
 	if b.integrity == "" {
@@ -27,23 +26,12 @@ func download(ctx context.Context, b build, path string, out io.Writer) error {
 	}
 	registry := cmp.Or(os.Getenv("NPM_CONFIG_REGISTRY"), os.Getenv("npm_config_registry"))
 	if registry == "" {
-		var err error
-		if registry, err = npm(ctx, "config", "get", "registry"); err != nil {
+		configured, err := exec.CommandContext(ctx, "npm", "config", "get", "registry").Output()
+		if err != nil {
 			return errors.New("install npm, or set NPM_CONFIG_REGISTRY to the address of an npm registry")
 		}
+		registry = strings.TrimSpace(string(configured))
 	}
-	err := downloadByHTTP(ctx, registry, b, path, out)
-	if err == nil || ctx.Err() != nil {
-		return err
-	}
-	if _, missing := exec.LookPath("npm"); missing != nil {
-		return err
-	}
-	_, _ = fmt.Fprintf(out, "%v\nTrying npm pack.\n", err)
-	return downloadByNPM(ctx, b, path)
-}
-
-func downloadByHTTP(ctx context.Context, registry string, b build, path string, out io.Writer) error {
 	index, err := get(ctx, strings.TrimRight(registry, "/")+"/"+strings.Replace(b.name, "/", "%2f", 1))
 	if err != nil {
 		return err
@@ -88,40 +76,7 @@ func get(ctx context.Context, address string) (*http.Response, error) {
 	return response, nil
 }
 
-func downloadByNPM(ctx context.Context, b build, path string) error {
-	spec, dir := b.name+"@"+Version, filepath.Dir(path)
-	name, err := npm(ctx, "pack", spec, "--ignore-scripts", "--loglevel=error", "--pack-destination", dir)
-	if err != nil {
-		return err
-	}
-	archive, err := os.Open(filepath.Join(dir, filepath.Base(name)))
-	if err != nil {
-		return err
-	}
-	defer func() { _, _ = archive.Close(), os.Remove(archive.Name()) }()
-	if b.integrity == "" {
-		if b.integrity, err = npm(ctx, "view", spec, "dist.integrity"); err != nil {
-			return err
-		}
-	}
-	return unpack(archive, b.integrity, path)
-}
-
-func npm(ctx context.Context, args ...string) (string, error) {
-	output, err := exec.CommandContext(ctx, "npm", args...).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("npm %s: %s", args[0], strings.TrimSpace(string(exit.Stderr)))
-	}
-	return strings.TrimSpace(string(output)), err
-}
-
 func withProgress(r io.Reader, size int64, out io.Writer) io.Reader {
-	redraw := 5 * time.Second // In a log every redraw stays.
-	if f, ok := out.(*os.File); ok {
-		if info, err := f.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
-			redraw = 100 * time.Millisecond
-		}
-	}
 	if size <= 0 {
 		return r
 	}
@@ -129,7 +84,7 @@ func withProgress(r io.Reader, size int64, out io.Writer) io.Reader {
 		progressbar.OptionSetWriter(out),
 		progressbar.OptionShowBytes(true),
 		progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(redraw),
+		progressbar.OptionThrottle(time.Second),
 		progressbar.OptionOnCompletion(func() { _, _ = fmt.Fprintln(out) }),
 	))
 }

@@ -23,7 +23,6 @@ import (
 
 // TestMain is also the second process of these tests: one that attaches and waits to be killed.
 func TestMain(m *testing.M) {
-	Main()
 	if len(os.Args) == 3 && os.Args[1] == "attach" {
 		lease, err := Attach(context.Background(), os.Args[2])
 		fmt.Println(err)

@@ -10,9 +10,9 @@ const (
 	failurePrefix = "embedded ClickHouse: "
 )
 
-// Main turns the process into the server when Attach started it as one, and then never returns.
-// Every program that may open a local:DIR address calls it first, in main or TestMain.
-func Main() {
+// The server is this program started again with serveArgument. It takes over here, before main, so that
+// local:DIR works in every program that imports the components.
+func init() {
 	if len(os.Args) != 6 || os.Args[1] != serveArgument {
 		return
 	}

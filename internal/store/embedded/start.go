@@ -119,7 +119,7 @@ func readEndpoint(dir string) (Endpoint, error) {
 	if err != nil {
 		return e, err
 	}
-	return e, json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &e)
+	return e, json.Unmarshal(text, &e)
 }
 
 func writeEndpoint(dir string, e Endpoint) error {

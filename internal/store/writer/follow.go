@@ -96,7 +96,8 @@ func (m *mender) step(ctx context.Context, s *Session) error {
 			return err
 		}
 	}
-	if m.due = status.Now.Add(status.Now.Sub(m.claim)); !last {
+	m.due = status.Now.Add(status.Now.Sub(m.claim))
+	if !last {
 		return nil
 	}
 	m.config.Log.Infof("%s has caught up, and every key logged since %s has been settled again", s.db.Address, status.MendFrom.Format(time.RFC3339))

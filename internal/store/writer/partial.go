@@ -88,7 +88,8 @@ func complete(ctx context.Context, t *collapse.Table, events []*Partial) (*colla
 		if err == nil {
 			err = addBoth(batch, p.Before, after)
 		}
-		if p.Refused = err; err == nil && after.JSON != nil {
+		p.Refused = err
+		if err == nil && after.JSON != nil {
 			completed[keyText(t, after.JSON)] = after
 		}
 	}

@@ -85,7 +85,8 @@ func (r *round) admit(b *collapse.Batch, backlog bool, mostRows int) bool {
 	}
 	size := b.Bytes()
 	if len(r.batches) > 0 && r.bytes+size > ownBytes {
-		if r.full = !spare.TryAcquire(int64(size)); r.full {
+		r.full = !spare.TryAcquire(int64(size))
+		if r.full {
 			return false
 		}
 		r.borrowed += int64(size)

@@ -5,7 +5,6 @@ package writer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/store/replica"
+	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
 // Config describes a pipeline's writes.
@@ -55,17 +55,23 @@ type Writer struct {
 	writing sync.RWMutex
 	recent  recent
 
+	link *clickhouse.Link
+
 	mu      sync.Mutex
 	session *Session
 	server  string
-	lost    bool
 	// unsure is set from an insert of unknown fate until a claim says that it is to be mended.
 	unsure bool
-	closed bool
 }
 
 // New returns a writer that connects on first use.
-func New(config Config) *Writer { return &Writer{config: config} }
+func New(config Config) *Writer {
+	w := &Writer{config: config}
+	w.link = clickhouse.NewLink(func(ctx context.Context) (*clickhouse.DB, error) {
+		return replica.Open(ctx, config.ClickHouse, config.Domain)
+	}, w.prepare)
+	return w
+}
 
 // Connect waits until the tables are ready.
 func (w *Writer) Connect(ctx context.Context) error {
@@ -110,8 +116,7 @@ func (w *Writer) Sweep(ctx context.Context, table, domain, condition string, sna
 }
 
 func (w *Writer) retry(ctx context.Context, step func(*Session) error) error {
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond),
-		backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))
+	pauses := when.Pauses(50*time.Millisecond, 5*time.Second)
 	return backoff.RetryNotify(func() error {
 		s, err := w.connect(ctx)
 		if err == nil {
@@ -127,8 +132,9 @@ func (w *Writer) retry(ctx context.Context, step func(*Session) error) error {
 			return backoff.Permanent(err)
 		case clickhouse.Code(err) == clickhouse.CodeInsertStatusUnknown:
 			w.mu.Lock()
-			w.unsure, w.lost = true, true
+			w.unsure = true
 			w.mu.Unlock()
+			w.abandon(s)
 		case clickhouse.Code(err) == 0:
 			w.abandon(s)
 		}
@@ -138,52 +144,39 @@ func (w *Writer) retry(ctx context.Context, step func(*Session) error) error {
 
 // abandon makes the next step connect anew.
 func (w *Writer) abandon(s *Session) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.lost = w.lost || s == w.session
+	if s != nil {
+		w.link.Drop(s.db)
+	}
 }
 
 func (w *Writer) connect(ctx context.Context) (*Session, error) {
+	if _, err := w.link.DB(ctx); err != nil {
+		return nil, err
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch {
-	case w.closed:
-		return nil, context.Canceled
-	case w.session != nil && !w.lost:
-		return w.session, nil
+	if w.unsure { // It was set while the session was being replaced.
+		w.abandon(w.session)
 	}
-	db, err := replica.Open(ctx, w.config.ClickHouse, w.config.Domain)
-	if err != nil {
-		return nil, err
-	}
-	// The old connection goes only now, or an embedded server with no other user would stop in between.
-	if w.session != nil {
-		_ = w.session.db.Close() // its writes have been confirmed, or will be repeated
-	}
-	w.session, w.lost = NewSession(db, w.config.Kept), true
-	server, err := w.prepare(ctx, w.session)
-	if err != nil {
-		return nil, err
-	}
-	if w.server != "" && w.server != server {
-		w.config.Log.Warnf("now writing to another ClickHouse server, %s", db.Address)
-	}
-	w.server, w.lost, w.unsure = server, false, false
-	w.config.OnServer(server)
 	return w.session, nil
 }
 
-func (w *Writer) prepare(ctx context.Context, s *Session) (server string, _ error) {
-	if err := w.config.Prepare(ctx, s.db); err != nil {
-		return "", err
+// prepare makes the tables of a new connection, and claims its server.
+func (w *Writer) prepare(ctx context.Context, db *clickhouse.DB) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.config.Prepare(ctx, db); err != nil {
+		return err
 	}
+	s := NewSession(db, w.config.Kept)
 	var logs []string
 	for _, name := range w.config.Tables {
 		t, err := s.table(ctx, name, time.Now())
 		if err != nil {
-			return "", err
+			return err
 		}
-		if logs = append(logs, t.LogName); !t.Durable() && w.server == "" {
+		logs = append(logs, t.LogName)
+		if !t.Durable() && w.server == "" {
 			w.config.Log.Warnf("a power cut can lose acknowledged rows of %s; to prevent that: ALTER TABLE %s MODIFY SETTING "+
 				"fsync_after_insert = 1, fsync_part_directory = 1", name, clickhouse.Quote(name))
 		}
@@ -192,19 +185,20 @@ func (w *Writer) prepare(ctx context.Context, s *Session) (server string, _ erro
 	if w.unsure {
 		previous = replica.Unknown
 	}
-	return replica.Claim(ctx, s.db, w.config.Domain, previous, logs, w.config.ReplicaMargin)
+	server, err := replica.Claim(ctx, db, w.config.Domain, previous, logs, w.config.ReplicaMargin)
+	if err != nil {
+		return err
+	}
+	if w.server != "" && w.server != server {
+		w.config.Log.Warnf("now writing to another ClickHouse server, %s", db.Address)
+	}
+	w.session, w.server, w.unsure = s, server, false
+	w.config.OnServer(server)
+	return nil
 }
 
 // Close closes the connection. Cancel the contexts of running calls first.
 func (w *Writer) Close() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	s := w.session
-	if w.session, w.closed = nil, true; s == nil {
-		return nil
-	}
-	if err := s.db.Close(); err != nil {
-		return fmt.Errorf("close ClickHouse: %w", err)
-	}
+	w.link.Close()
 	return nil
 }

@@ -57,7 +57,8 @@ func read(path string, into map[string]string) error {
 	}
 	var problems []error
 	for i, line := range strings.Split(string(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		match := assignment.FindStringSubmatch(line)

@@ -72,7 +72,8 @@ func Take(mapping *yaml.Node, keys ...string) *yaml.Node {
 	return taken
 }
 
-// Set applies an assignment of the form a.b.0.c=value, creating the mappings on its path.
+// Set applies an assignment of the form a.b.0.c=value, creating the mappings on its path. The key - adds
+// an element to a list.
 func Set(root *yaml.Node, assignment string) error {
 	path, text, ok := strings.Cut(assignment, "=")
 	if !ok || path == "" {
@@ -80,6 +81,10 @@ func Set(root *yaml.Node, assignment string) error {
 	}
 	n := root
 	for key := range strings.SplitSeq(path, ".") {
+		if key == "-" && (n.Kind == yaml.SequenceNode || len(n.Content) == 0) {
+			*n = yaml.Node{Kind: yaml.SequenceNode, Line: n.Line, Content: append(n.Content, &yaml.Node{Kind: yaml.MappingNode})}
+			key = strconv.Itoa(len(n.Content) - 1)
+		}
 		if Get(n, key) == nil {
 			if n.Kind == yaml.SequenceNode {
 				return fmt.Errorf("--set %s: the list has no element %s", path, key)
@@ -120,7 +125,8 @@ func Clone(n *yaml.Node) *yaml.Node {
 	}
 	var merged []*yaml.Node
 	for key, value := range Pairs(n) {
-		if value = Clone(value); key.Tag == "!!merge" {
+		value = Clone(value)
+		if key.Tag == "!!merge" {
 			merged = append(append(merged, value), Items(value)...)
 		} else {
 			clone.Content = append(clone.Content, Clone(key), value)
@@ -167,7 +173,8 @@ func SourceLine(root *yaml.Node, rendered string, line int) int {
 		if copied.Line > line {
 			return
 		}
-		if found = source.Line; found > 0 && source.Style == yaml.LiteralStyle {
+		found = source.Line
+		if found > 0 && source.Style == yaml.LiteralStyle {
 			found += line - copied.Line
 		}
 		for i := range min(len(source.Content), len(copied.Content)) {

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -32,6 +33,15 @@ func hideReferences(text []byte) (hidden []byte, references []string) {
 	return hidden, references
 }
 
+// Substitute resolves the variables of a text that is not YAML.
+func Substitute(text string) (string, error) {
+	d := newDocument("the mapping")
+	hidden, references := hideReferences([]byte(text))
+	n := &yaml.Node{Value: string(hidden)}
+	err := d.substitute(n, references)
+	return n.Value, errors.Join(append(d.Unset, err)...)
+}
+
 func (d *Document) substitute(n *yaml.Node, references []string) (err error) {
 	for _, child := range n.Content {
 		if err := d.substitute(child, references); err != nil {
@@ -43,6 +53,8 @@ func (d *Document) substitute(n *yaml.Node, references []string) (err error) {
 		if convErr != nil || i >= len(references) || err != nil {
 			return word
 		}
+		name := referencePattern.FindStringSubmatch(references[i])[1]
+		d.Styles[name] = append(d.Styles[name], n.Style)
 		var value string
 		value, err = d.resolve(n, references[i])
 		return value
@@ -51,7 +63,8 @@ func (d *Document) substitute(n *yaml.Node, references []string) (err error) {
 		n.Value = value
 		// An unquoted variable may be a number or a boolean. It is never null: "~" can be a password.
 		if n.Style == 0 {
-			if n.Tag = ""; n.ShortTag() == "!!null" || n.ShortTag() == "!!timestamp" {
+			n.Tag = ""
+			if n.ShortTag() == "!!null" || n.ShortTag() == "!!timestamp" {
 				n.Tag = "!!str"
 			}
 		}

@@ -66,6 +66,14 @@ type Document struct {
 	Unset []error
 	// Incomplete holds the values that such a variable is a part of.
 	Incomplete map[*yaml.Node]bool
+	// Styles has the quotes around each use of a variable.
+	Styles map[string][]yaml.Style
+	// NoLint is set by Benthos's mark on the first line.
+	NoLint bool
+}
+
+func newDocument(path string) *Document {
+	return &Document{Path: path, Root: &yaml.Node{Kind: yaml.MappingNode, Line: 1}, Incomplete: map[*yaml.Node]bool{}, Styles: map[string][]yaml.Style{}}
 }
 
 // Problem describes a mistake at a node of the document.
@@ -97,7 +105,8 @@ func Read(path string) (*Document, error) {
 
 // Parse parses text, which path names in errors.
 func Parse(path string, text []byte) (*Document, error) {
-	d := &Document{Path: path, Root: &yaml.Node{Kind: yaml.MappingNode, Line: 1}, Incomplete: map[*yaml.Node]bool{}}
+	d := newDocument(path)
+	d.NoLint = bytes.HasPrefix(text, []byte("# BENTHOS LINT DISABLE"))
 	text, references := hideReferences(text)
 
 	decoder := yaml.NewDecoder(bytes.NewReader(text))

@@ -176,10 +176,10 @@ func (t *Table) Read(ctx context.Context, visit func(events [][]byte) error) (ce
 		}
 		values = append(values, "CAST("+f.raw()+", 'Nullable(String)')")
 	}
-	rows, err := t.db.Query(ctx, strings.NewReplacer(
-		"{key}", strings.Join(key, ", "), "{values}", strings.Join(values, ", "),
-		"{sign}", t.sign, "{deleted}", t.deleted, "{version}", t.version, "{table}", t.from, "{where}", t.where,
-	).Replace(rowsSQL))
+	rows, err := t.db.Query(ctx, clickhouse.NewStatement(rowsSQL).Fill(map[string]string{
+		"key": strings.Join(key, ", "), "values": strings.Join(values, ", "),
+		"sign": t.sign, "deleted": t.deleted, "version": t.version, "table": t.from, "where": t.where,
+	}))
 	if err != nil {
 		return census, err
 	}

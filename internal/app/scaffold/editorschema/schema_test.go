@@ -35,7 +35,7 @@ func validator(t *testing.T) func(text string) string {
 
 func TestTheShippedPipelinesAreValid(t *testing.T) {
 	validate := validator(t)
-	files, err := pipelinefile.Discover(filepath.Join("..", "..", "pipelines"))
+	files, err := pipelinefile.Discover(filepath.Join("..", "..", "..", "..", "pipelines"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {
@@ -47,7 +47,7 @@ func TestTheShippedPipelinesAreValid(t *testing.T) {
 
 func TestAnEditorWouldMarkMistakesButNotVariables(t *testing.T) {
 	validate := validator(t)
-	text, err := os.ReadFile(filepath.Join("..", "..", "pipelines", "orders.yaml"))
+	text, err := os.ReadFile(filepath.Join("..", "..", "..", "..", "pipelines", "orders.yaml"))
 	require.NoError(t, err)
 	edit := func(from, to string) string { return validate(strings.Replace(string(text), from, to, 1)) }
 

@@ -56,7 +56,8 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 // readDurations reads the total first: the histogram needs its target, and the slowest its percentiles.
 func (a *operationAnswer) readDurations(b batch, q apdex.Query) error {
 	scores, err := apdex.Scores(b.ctx, b.db, q)
-	if a.Total = only(scores); err != nil || a.Total == nil {
+	a.Total = only(scores)
+	if err != nil || a.Total == nil {
 		return err
 	}
 	selection := apdex.Selection{

@@ -34,13 +34,13 @@ const answerTimeout = time.Minute
 type view func(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error)
 
 type server struct {
-	reader  *apdex.Reader
+	reader  *clickhouse.Link
 	answers *cache
 }
 
 // Mount adds the page to mux. pipelines gives the state of this process's own pipelines, which may
 // have failed before they could tell ClickHouse.
-func Mount(mux *http.ServeMux, reader *apdex.Reader, pipelines func() []status.Live) {
+func Mount(mux *http.ServeMux, reader *clickhouse.Link, pipelines func() []status.Live) {
 	s := &server{reader: reader, answers: newCache()}
 	for name, v := range map[string]view{
 		"overview": overview, "domain": domain, "operation": operation, "release": release,
@@ -81,7 +81,7 @@ func (s *server) serve(v view) http.HandlerFunc {
 		body, err := s.answers.get(r.Context(), r.URL.Path+"?"+params.Encode(), func(ctx context.Context) (body []byte, err error) {
 			ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 			defer cancel()
-			err = s.reader.Read(ctx, func(db *clickhouse.DB) error {
+			err = s.reader.Do(ctx, func(db *clickhouse.DB) error {
 				answer, err := v(ctx, db, params)
 				if err == nil {
 					body, err = json.Marshal(answer)

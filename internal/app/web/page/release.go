@@ -33,7 +33,8 @@ func release(ctx context.Context, db *clickhouse.DB, params url.Values) (any, er
 		return nil, err
 	}
 	answer := releaseAnswer{scope: s, Timeline: []point{}, Operations: []apdex.Comparison{}}
-	if answer.Releases, err = apdex.Releases(ctx, db, s.Domain.Name, s.Frame.Period); err != nil || len(answer.Releases) == 0 {
+	answer.Releases, err = apdex.Releases(ctx, db, s.Domain.Name, s.Frame.Period)
+	if err != nil || len(answer.Releases) == 0 {
 		return answer, err
 	}
 	chosen := answer.Releases[len(answer.Releases)-1]
@@ -65,7 +66,8 @@ func release(ctx context.Context, db *clickhouse.DB, params url.Values) (any, er
 	compare(&total)
 	compare(&answer.Operations, apdex.ByOperation)
 	err = b.Wait()
-	if answer.Timeline = answer.points(steps); len(total) > 0 {
+	answer.Timeline = answer.points(steps)
+	if len(total) > 0 {
 		answer.Total = &total[0]
 	}
 	return answer, err

@@ -45,7 +45,7 @@ func (s *server) status(pipelines func() []status.Live) http.HandlerFunc {
 			defer cancel()
 			answer := statusAnswer{Domains: []domainStatus{}, Pipelines: []pipelineStatus{}}
 			var deadLetters map[string]uint64
-			err := s.reader.Read(ctx, func(db *clickhouse.DB) (err error) {
+			err := s.reader.Do(ctx, func(db *clickhouse.DB) (err error) {
 				if deadLetters, err = apdex.DeadLetters(ctx, db); err != nil {
 					return err
 				}

@@ -15,7 +15,8 @@ func PostgreSQLPlaces(ctx context.Context, db *clickhouse.DB, domain string) (pl
 	for _, s := range partitions {
 		for _, w := range s.Waters {
 			place := debezium.Place{Connector: w.Place.Connector, Database: w.Place.Database}
-			if known = true; s.PostgreSQL && !slices.Contains(places, place) {
+			known = true
+			if s.PostgreSQL && !slices.Contains(places, place) {
 				places = append(places, place)
 			}
 		}

@@ -153,7 +153,8 @@ func (f Feed) stretch(ctx context.Context, h History, now extent, within func(*k
 		switch start := epoch.Start[r.Topic].Offsets; {
 		case r.Offset >= start[r.Partition]:
 		case within(r, e):
-			if start[r.Partition] = r.Offset; r.Timestamp.Before(epoch.Began) {
+			start[r.Partition] = r.Offset
+			if r.Timestamp.Before(epoch.Began) {
 				epoch.Began = r.Timestamp
 			}
 		case e.Time.After(before):
@@ -182,10 +183,12 @@ func (s *Stamper) Stamp(r *kgo.Record, topicID string, e *debezium.Event) {
 		return
 	}
 	epoch := s.history.At(kafka.PartitionOf(r), topicID, r.Offset, e.Time)
-	if e.Position.Epoch = epoch; epoch == s.file {
+	e.Position.Epoch = epoch
+	if epoch == s.file {
 		return
 	}
-	if r.Context = s.last; !is(r, epoch) {
+	r.Context = s.last
+	if !is(r, epoch) {
 		s.last = context.WithValue(context.Background(), epochKey{}, epoch)
 		r.Context = s.last
 	}

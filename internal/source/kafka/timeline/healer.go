@@ -126,7 +126,8 @@ func (h *Healer) readOn(ctx context.Context, history History, losses map[string]
 	}
 	unread := extent{}
 	for p, o := range now {
-		if o.Start = max(o.Start, s.next[p]); o.Start < o.End {
+		o.Start = max(o.Start, s.next[p])
+		if o.Start < o.End {
 			unread[p] = o
 		}
 		s.next[p] = o.End

@@ -66,7 +66,8 @@ func (l loss) raise(ctx context.Context, db *clickhouse.DB, domain string) error
 
 // lose records a loss in place of an earlier one of its kind and partition, and puts the domain in doubt.
 func (f Feed) lose(ctx context.Context, h History, l loss) error {
-	if l.Era = h.era(); l.Noticed == nil {
+	l.Era = h.era()
+	if l.Noticed == nil {
 		now, _, err := f.Source.Offsets(ctx)
 		if err != nil {
 			return err
@@ -89,7 +90,8 @@ func (f Feed) lose(ctx context.Context, h History, l loss) error {
 // open returns the losses that stand. It removes those whose doubts a check against the source has cleared.
 func (f Feed) open(ctx context.Context) (losses map[string]loss, err error) {
 	err = f.Store(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
-		if losses, err = f.losses().All(ctx, db); err != nil || len(losses) == 0 {
+		losses, err = f.losses().All(ctx, db)
+		if err != nil || len(losses) == 0 {
 			return err
 		}
 		doubts, err := doubt.List(ctx, db)
@@ -150,7 +152,8 @@ func (f Feed) Confirm(ctx context.Context) error {
 	}
 	confirmed := map[string]loss{}
 	for name, l := range losses {
-		if l.Whole = true; l.Kind == kindSnapshot {
+		l.Whole = true
+		if l.Kind == kindSnapshot {
 			confirmed[name] = l
 		}
 	}

@@ -104,7 +104,8 @@ func newSurvey(scope Scope, losses map[string]loss, now extent) *survey {
 		open: map[kafka.Partition][]*snapshot{}, marked: map[change.Position]bool{}, finished: map[change.Position]time.Time{},
 	}
 	for p, o := range now {
-		if s.tables[p.Topic] = map[string]bool{}; o.Start > 0 {
+		s.tables[p.Topic] = map[string]bool{}
+		if o.Start > 0 {
 			s.witnesses[cut{p, o.Start}] = nil
 		}
 		for _, l := range losses {
@@ -127,7 +128,7 @@ func newSurvey(scope Scope, losses map[string]loss, now extent) *survey {
 func (s *survey) visit(r *kgo.Record, e *debezium.Event) {
 	p, table := kafka.PartitionOf(r), s.scope.Table(e.Table)
 	s.tables[r.Topic][table] = true
-	s.testify(r, e)
+	s.noteEvent(r, e)
 	if !e.Position.Snapshot {
 		for _, open := range s.open[p] {
 			open.followed = true
@@ -155,7 +156,7 @@ func (s *survey) visit(r *kgo.Record, e *debezium.Event) {
 	}
 }
 
-func (s *survey) testify(r *kgo.Record, e *debezium.Event) {
+func (s *survey) noteEvent(r *kgo.Record, e *debezium.Event) {
 	p := kafka.PartitionOf(r)
 	for len(s.cuts[p]) > 0 && s.cuts[p][0] <= r.Offset {
 		s.witnesses[cut{p, s.cuts[p][0]}] = &witness{r.Offset, r.Timestamp, *e}

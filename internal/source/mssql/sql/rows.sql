@@ -1,4 +1,4 @@
-SELECT TOP (@p1) {columns}
-FROM {table} AS c
-WHERE {where}
-ORDER BY {order}
+SELECT TOP (@p1) {{.columns}}
+FROM {{.table}} AS c
+WHERE {{.where}}
+ORDER BY {{.order}}

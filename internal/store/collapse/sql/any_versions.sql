@@ -1,1 +1,1 @@
-SELECT toBool(count()) FROM (SELECT 1 FROM {versions} WHERE {where} LIMIT 1)
+SELECT toBool(count()) FROM (SELECT 1 FROM {{.versions}} WHERE {{.where}} LIMIT 1)

@@ -1,5 +1,5 @@
-CREATE TABLE {scratch} AS {log}
+CREATE TABLE {{.scratch}} AS {{.log}}
 ENGINE = MergeTree
 PARTITION BY tuple()
-ORDER BY ({key})
+ORDER BY ({{.key}})
 SETTINGS allow_nullable_key = 1

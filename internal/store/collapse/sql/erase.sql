@@ -1,2 +1,2 @@
-DELETE FROM {table} IN PARTITION ID {partition}
-WHERE hex(sipHash128(toString(tuple({key})))) IN ({digests})
+DELETE FROM {{.table}} IN PARTITION ID {{.partition}}
+WHERE hex(sipHash128(toString(tuple({{.key}})))) IN ({{.digests}})

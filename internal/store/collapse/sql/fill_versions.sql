@@ -1,2 +1,2 @@
-INSERT INTO {versions} ({key_columns}, _version)
-SELECT {key_columns}, _version FROM {log}
+INSERT INTO {{.versions}} ({{.key_columns}}, _version)
+SELECT {{.key_columns}}, _version FROM {{.log}}

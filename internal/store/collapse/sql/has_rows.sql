@@ -1,1 +1,1 @@
-SELECT toBool(sum({sign}) > 0) FROM {table} WHERE {where}
+SELECT toBool(sum({{.sign}}) > 0) FROM {{.table}} WHERE {{.where}}

@@ -1,2 +1,2 @@
-INSERT INTO {table} ({columns}, {sign})
-{query}
+INSERT INTO {{.table}} ({{.columns}}, {{.sign}})
+{{.query}}

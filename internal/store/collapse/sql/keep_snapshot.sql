@@ -1,2 +1,2 @@
-INSERT INTO {versions} ({given}, _version)
+INSERT INTO {{.versions}} ({{.given}}, _version)
 SELECT * EXCEPT _keep FROM _rows WHERE _keep

@@ -1,5 +1,5 @@
-SELECT {json}, {version}
-FROM ({source})
-GROUP BY {key}
-HAVING {having}
-ORDER BY {key}
+SELECT {{.json}}, {{.version}}
+FROM ({{.source}})
+GROUP BY {{.key}}
+HAVING {{.having}}
+ORDER BY {{.key}}

@@ -1,1 +1,1 @@
-SELECT toBool(toTypeName(any(tuple({key}))) LIKE '%Nullable%') FROM {table} WHERE 0
+SELECT toBool(toTypeName(any(tuple({{.key}}))) LIKE '%Nullable%') FROM {{.table}} WHERE 0

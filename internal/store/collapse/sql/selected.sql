@@ -1,1 +1,1 @@
-{bounds} AND {sieve} AND ({key}) IN (SELECT {key} FROM ({keys}))
+{{.bounds}} AND {{.sieve}} AND ({{.key}}) IN (SELECT {{.key}} FROM ({{.keys}}))

@@ -1,1 +1,1 @@
-UNION ALL SELECT {source_key} FROM {versions} WHERE _version > {above} AND {nearby}
+UNION ALL SELECT {{.source_key}} FROM {{.versions}} WHERE _version > {{.above}} AND {{.nearby}}
