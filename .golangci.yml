@@ -22,13 +22,57 @@ linters:
   settings:
     depguard:
       rules:
-        internal:
-          files: ["**/internal/**"]
+        # Imports run down this list of layers, and only app, plugins and host know Benthos.
+        app:
+          files: ["**/internal/app/**", "!$test"]
           deny:
-            - pkg: github.com/redpanda-data/benthos
-              desc: internal/ is plain Go; adapt it to Benthos in plugins/
+            - pkg: github.com/apdex-stream/apdex-stream/cmd
+        plugins:
+          files: ["**/plugins/**", "!$test"]
+          deny:
+            - pkg: github.com/apdex-stream/apdex-stream/internal/app
+        host:
+          files: ["**/internal/host/**", "!$test"]
+          deny:
+            - pkg: github.com/apdex-stream/apdex-stream/internal/app
             - pkg: github.com/apdex-stream/apdex-stream/plugins
-              desc: imports run from cmd to plugins to internal
+        apdex:
+          files: ["**/internal/apdex/**", "**/internal/onec/**", "!$test"]
+          deny:
+            - pkg: github.com/apdex-stream/apdex-stream/internal/app
+            - pkg: github.com/apdex-stream/apdex-stream/plugins
+            - pkg: github.com/apdex-stream/apdex-stream/internal/host
+            - pkg: github.com/redpanda-data/benthos
+        source:
+          files: ["**/internal/source/**", "!$test"]
+          deny:
+            - pkg: github.com/apdex-stream/apdex-stream/internal/app
+            - pkg: github.com/apdex-stream/apdex-stream/plugins
+            - pkg: github.com/apdex-stream/apdex-stream/internal/host
+            - pkg: github.com/apdex-stream/apdex-stream/internal/apdex
+            - pkg: github.com/apdex-stream/apdex-stream/internal/onec
+            - pkg: github.com/redpanda-data/benthos
+        store:
+          files: ["**/internal/store/**", "!$test"]
+          deny:
+            - pkg: github.com/apdex-stream/apdex-stream/internal/app
+            - pkg: github.com/apdex-stream/apdex-stream/plugins
+            - pkg: github.com/apdex-stream/apdex-stream/internal/host
+            - pkg: github.com/apdex-stream/apdex-stream/internal/apdex
+            - pkg: github.com/apdex-stream/apdex-stream/internal/onec
+            - pkg: github.com/apdex-stream/apdex-stream/internal/source
+            - pkg: github.com/redpanda-data/benthos
+        leaves:
+          files: ["**/internal/change/**", "**/internal/rawjson/**", "**/internal/redact/**", "**/internal/when/**", "!$test"]
+          deny:
+            - pkg: github.com/apdex-stream/apdex-stream/internal/app
+            - pkg: github.com/apdex-stream/apdex-stream/plugins
+            - pkg: github.com/apdex-stream/apdex-stream/internal/host
+            - pkg: github.com/apdex-stream/apdex-stream/internal/apdex
+            - pkg: github.com/apdex-stream/apdex-stream/internal/onec
+            - pkg: github.com/apdex-stream/apdex-stream/internal/source
+            - pkg: github.com/apdex-stream/apdex-stream/internal/store
+            - pkg: github.com/redpanda-data/benthos
         product:
           files: ["**/cmd/**", "**/internal/**", "**/plugins/**", "!$test"]
           deny:

@@ -55,8 +55,11 @@ func (r *kafkaRun) replayInserts() {
 			recordOne()
 		},
 		func() {
-			require.NoError(r.t, r.settled.Exec(r.t.Context(), fmt.Sprintf(
-				"ALTER TABLE measurements_changes DELETE WHERE toUnixTimestamp64Micro(_arrived_at) < %d SETTINGS mutations_sync = 1", before.UnixMicro())))
+			old := fmt.Sprint(" WHERE toUnixTimestamp64Micro(_arrived_at) < ", before.UnixMicro())
+			r.exec("CREATE TABLE IF NOT EXISTS plain.expired ENGINE = MergeTree ORDER BY () EMPTY AS SELECT * FROM measurements_changes",
+				"INSERT INTO plain.expired SELECT * FROM measurements_changes"+old,
+				"ALTER TABLE measurements_changes DELETE"+old+" SETTINGS mutations_sync = 1")
+			r.logExpired = true
 			r.connector.mu.Lock()
 			r.connector.produce(slices.DeleteFunc(slices.Clone(r.connector.recent), func(e workload.Event) bool { return !bytes.Contains(e.Value, []byte(`"op":"c"`)) }))
 			r.connector.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ import (
 var (
 	faultCount = flag.Int("faults", 0, "the number of faults on each route; 0 is one of each main kind")
 	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault run's traffic and of its choices")
-	faultName  = flag.String("fault", "", "draw only the faults whose names contain this")
+	faultName  = flag.String("fault", "", "draw only the faults whose names match this pattern")
 )
 
 // fault is one kind of failure. Its strike returns only once the failure has really happened.
@@ -57,6 +58,8 @@ type faultRun struct {
 
 	stopTraffic func()
 	comparisons int
+	// logExpired says that entries of the log are in plain.expired alone.
+	logExpired bool
 }
 
 func newFaultRun(t *testing.T, sink func([]workload.Event)) *faultRun {
@@ -124,7 +127,8 @@ func awaitFault(t *testing.T, struck <-chan struct{}) {
 // choose returns the faults in the order in which they strike. The short run has the healing ones
 // last, so that plain inserts are seen to fail without them.
 func (r *faultRun) choose(kinds []fault) (chosen []fault) {
-	kinds = slices.DeleteFunc(kinds, func(f fault) bool { return !strings.Contains(f.name, *faultName) || f.rare && *faultCount == 0 })
+	wanted := regexp.MustCompile(*faultName)
+	kinds = slices.DeleteFunc(kinds, func(f fault) bool { return !wanted.MatchString(f.name) || f.rare && *faultCount == 0 })
 	for len(kinds) > 0 && len(chosen) < max(*faultCount, 1) {
 		r.random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 		chosen = append(chosen, kinds...)
@@ -252,4 +256,10 @@ func (r *faultRun) freeze(meanwhile func()) {
 	awaitFault(r.t, settled)
 	r.awaitEqual()
 	require.Zero(r.t, frozen.Term().Code)
+}
+
+func (r *faultRun) exec(statements ...string) {
+	for _, statement := range statements {
+		require.NoError(r.t, r.settled.Exec(r.t.Context(), statement), statement)
+	}
 }
