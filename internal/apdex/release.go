@@ -2,34 +2,126 @@ package apdex
 
 import (
 	"context"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
-// releaseLookBack is how long before a period a version must have been absent to be new in it.
-const releaseLookBack = 4 * 24 * time.Hour
+// releaseSide is how far a comparison looks to each side of a release: a whole week of work.
+const releaseSide = 7 * 24 * time.Hour
 
-// Release is the first appearance of a configuration version in a domain's measurements.
+// Release is a moment at which one configuration version took a domain over from another. A version
+// that comes back has a release for each time.
 type Release struct {
-	Version  string `ch:"version" json:"version"`
+	Version  string `json:"version"`
 	Previous string `json:"previous"`
-	// Time is the minute in which the version's first measurement started.
-	Time time.Time `ch:"first_seen" json:"time"`
+	// Time is the minute in which the deployment's first measurement started.
+	Time time.Time `json:"time"`
+	// Rollback says that the version's number is lower than the previous one's.
+	Rollback bool `json:"rollback"`
+	// Before is where to look for the previous version, and After for this one. They overlap, since
+	// sessions that began before a dynamic update go on with the old version.
+	Before Period `json:"before"`
+	After  Period `json:"after"`
 }
 
-// Releases finds the releases of a period, oldest first. The first version seen is not one.
+// Sides narrows a query to each side of the release, for Compare.
+func (r Release) Sides(q Query) (baseline, current Query) {
+	baseline, current = q, q
+	baseline.Period, baseline.Versions = r.Before, []string{r.Previous}
+	current.Period, current.Versions = r.After, []string{r.Version}
+	return baseline, current
+}
+
+// VersionUse counts the measurements of one version that started in one minute.
+type VersionUse struct {
+	Version string
+	Minute  time.Time
+	Count   int64
+}
+
+// VersionUses reads what ReleasesOf needs, in no order.
+func VersionUses(ctx context.Context, db *clickhouse.DB, domain string, p Period) (uses []VersionUse, _ error) {
+	type row struct {
+		Version string   `ch:"version"`
+		Minutes []uint32 `ch:"minutes"`
+		Counts  []int64  `ch:"counts"`
+	}
+	err := each(ctx, db, "versions", Selection{Domain: domain, Period: p}, func(r row) {
+		for i, minute := range r.Minutes {
+			uses = append(uses, VersionUse{r.Version, time.Unix(int64(minute)*60, 0).UTC(), r.Counts[i]})
+		}
+	})
+	return uses, err
+}
+
+// Releases finds the releases of a period, oldest first. It reads around the period, so that a release
+// is the same from whatever period it is seen.
 func Releases(ctx context.Context, db *clickhouse.DB, domain string, p Period) ([]Release, error) {
-	versions, err := all[Release](ctx, db, "versions", struct {
-		Domain string
-		Period
-	}{domain, Period{p.From.Add(-releaseLookBack), p.To}})
-	releases := []Release{}
-	for i, version := range versions {
-		if i > 0 && !version.Time.Before(p.From.Truncate(time.Minute)) {
-			version.Previous = versions[i-1].Version
-			releases = append(releases, version)
+	from := p.From.Truncate(time.Minute)
+	var uses []VersionUse
+	var line timeline
+	// Only a domain that was silent before the period pays for a look further back.
+	to := p.To.Add(releaseSide)
+	for _, since := range []time.Time{from.Add(-releaseSide), from.Add(-8 * releaseSide), earliest} {
+		older, err := VersionUses(ctx, db, domain, Period{since, to})
+		if err != nil {
+			return nil, err
+		}
+		uses, to = append(uses, older...), since
+		line = newTimeline(uses)
+		if len(line.deployments) > 0 && line.deployments[0].since.Before(from) || !since.After(earliest) {
+			break
 		}
 	}
-	return releases, err
+	return slices.DeleteFunc(line.releases(), func(r Release) bool { return r.Time.Before(from) || !r.Time.Before(p.To) }), nil
+}
+
+// ReleasesOf finds the releases among counts given in any order, oldest first. The first version in use is not one.
+func ReleasesOf(uses []VersionUse) []Release { return newTimeline(slices.Clone(uses)).releases() }
+
+func (t timeline) releases() []Release {
+	releases := []Release{}
+	for i := 1; i < len(t.deployments); i++ {
+		previous, d := t.deployments[i-1], t.deployments[i]
+		r := Release{
+			Version: d.version, Previous: previous.version, Time: d.since, Rollback: lowerVersion(d.version, previous.version),
+			Before: Period{d.since.Add(-releaseSide), d.since.Add(releaseSide)}, After: Period{d.since, d.since.Add(releaseSide)},
+		}
+		// A release in the holidays is compared with the last week of work.
+		if last := t.versions[previous.version].lastBefore(d.since); d.since.Sub(last) > releaseSide/2 {
+			r.Before.From = last.Add(-releaseSide)
+		}
+		for _, later := range t.deployments[i+1:] {
+			if !later.since.Before(r.After.To) {
+				break
+			}
+			if later.since.Before(r.Before.To) {
+				r.Before.To = later.since
+			}
+			if later.version == d.version {
+				r.After.To = later.since
+			}
+		}
+		releases = append(releases, r)
+	}
+	return releases
+}
+
+// lowerVersion compares numbers such as 3.0.9.1 and 3.0.10.1. Other names have no order.
+func lowerVersion(a, b string) bool {
+	var numbers [2][]int
+	for i, version := range []string{a, b} {
+		for part := range strings.SplitSeq(version, ".") {
+			n, err := strconv.Atoi(part)
+			if err != nil {
+				return false
+			}
+			numbers[i] = append(numbers[i], n)
+		}
+	}
+	return slices.Compare(numbers[0], numbers[1]) < 0
 }

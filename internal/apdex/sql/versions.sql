@@ -1,12 +1,11 @@
--- Grouping by minute first lets cancels remove a version whose rows were all deleted.
-SELECT version, toDateTime(min(minute) * 60, 'UTC') AS first_seen
+-- Summing the signs of a minute lets cancels remove a version whose rows were all deleted.
+SELECT version, groupArray(minute) AS minutes, groupArray(n) AS counts
 FROM (
-    SELECT CAST(any(config_version), 'String') AS version, toUInt32(intDiv(toUnixTimestamp(started_at), 60)) AS minute
+    SELECT CAST(any(config_version), 'String') AS version, toUInt32(intDiv(toUnixTimestamp(started_at), 60)) AS minute, sum(sign) AS n
     FROM measurements
     WHERE domain = {{text .Domain}} AND {{template "started.sql" .}}
     GROUP BY CAST(xxh3(config_version), 'UInt64'), minute
-    HAVING sum(sign) > 0
+    HAVING n > 0
 )
 WHERE version != ''
 GROUP BY version
-ORDER BY first_seen, version
