@@ -122,6 +122,11 @@ tasks:
     cmds:
       - go run ./tools/dashboard > deploy/grafana/dashboards/apdex.json
 
+  evaluate:
+    desc: 'Score the detector of incidents on invented sites: task evaluate -- -seed 2000 -mistakes'
+    cmds:
+      - go test ./tests/slowdowns -count=1 -v -timeout 1h -run TestEvaluation -sites 20 {{.CLI_ARGS}}
+
   bench:queries:
     desc: Time the page's queries on ROWS measurements
     cmds:

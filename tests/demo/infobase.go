@@ -7,9 +7,9 @@ import (
 	"github.com/apdex-stream/apdex-stream/tests/workload"
 )
 
-const newRelease = "11.5.18.52"
+const harmlessRelease, badRelease = "11.5.18.52", "11.5.19.7"
 
-// infobase is the workload with a story: a bad release in its past, and a recurring incident now.
+// infobase is the workload with a story: a harmless release some days ago, and a bad one just now.
 type infobase struct {
 	*workload.Workload
 	dsn             string
@@ -21,30 +21,15 @@ func newInfobase(owner standin.T, history int) *infobase {
 	source, now := standin.NewStandIn(owner), time.Now()
 	b := &infobase{
 		Workload: workload.New(source, workload.Options{Seed: 1, NoCapture: true}),
-		dsn:      source.DSN(), began: now.AddDate(0, 0, -14), released: now.AddDate(0, 0, -4),
+		dsn:      source.DSN(), began: now.AddDate(0, 0, -14), released: now.Add(-5 * time.Minute),
 	}
 	b.slowed = b.Operations()[0]
-	b.History(history*10/14, b.began, b.released)
-	b.Release(newRelease, b.slowed.ID, 3.5)
-	b.History(history-history*10/14, b.released, now)
+	earlier := now.AddDate(0, 0, -4)
+	b.History(history*10/14, b.began, earlier)
+	b.Release(harmlessRelease, b.slowed.ID, 1)
+	// Clients send what they measured up to five minutes ago, so that is when the bad release came.
+	b.History(history-history*10/14, earlier, b.released)
+	b.Release(badRelease, b.slowed.ID, 3.5)
 	b.EnableCDC()
 	return b
-}
-
-// advance moves the incident on by one printed line, and returns what is to be said of it.
-func (b *infobase) advance(line int) (news string) {
-	const slowdown = 4.0
-	var factor float64
-	switch line % 24 {
-	case 3:
-		factor, news = slowdown, "  <- 1C starts to wait on locks"
-	case 11:
-		factor, news = 1/slowdown, "  <- the locks are gone"
-	default:
-		return ""
-	}
-	for _, o := range b.Operations()[:20] {
-		b.Release(newRelease, o.ID, factor)
-	}
-	return news
 }

@@ -56,16 +56,25 @@ func run(ctx context.Context, binary string, history int, every time.Duration) e
 	}
 	fmt.Printf("\nThe page:  http://%s\n", product.address)
 	fmt.Printf("A report:  CLICKHOUSE_DSN=%s %s report --limit 10\n", product.clickhouse, binary)
-	fmt.Printf("Release %s of %s slowed %s: look for it on the page.\n", newRelease, base.released.Format("2 January"), base.slowed.Name)
+	fmt.Printf("Release %s has just slowed %s. Nobody has told apdex-stream: give it a minute or two.\n", badRelease, base.slowed.Name)
 	fmt.Printf("\nAPDEX of the last %s, as ClickHouse has it. Ctrl-C stops the demo.\n", window)
 
-	for line := 0; ; line++ {
-		news := base.advance(line)
+	for told := map[string]bool{}; ; {
 		s, err := product.score(ctx, time.Now().Add(-window), time.Now().Add(time.Minute))
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
-		fmt.Printf("%s  %s%s\n", time.Now().Format(time.TimeOnly), s, news)
+		fmt.Printf("%s  %s\n", time.Now().Format(time.TimeOnly), s)
+		incidents, err := product.incidents(ctx)
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		for _, i := range incidents {
+			if !told[i.Operation] {
+				told[i.Operation] = true
+				fmt.Printf("\nINCIDENT: %s is %.1f times slower than usual. Cause: %s. The page has the evidence.\n\n", i.Operation, i.Slowdown, cmp.Or(i.Cause, "not known"))
+			}
+		}
 		if err := pause(ctx, every); err != nil {
 			return err
 		}

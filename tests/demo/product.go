@@ -92,21 +92,37 @@ func (s score) String() string {
 	return fmt.Sprintf("%.3f %s%s %4d measurements, p95 %5.2f s", s.Apdex, strings.Repeat("█", filled), strings.Repeat("░", width-filled), s.Count, s.P95)
 }
 
-func (p *product) score(ctx context.Context, from, to time.Time) (score, error) {
-	cmd := exec.CommandContext(ctx, p.binary, "report", "--by", "domain", "--format", "json", "--from", from.Format(time.RFC3339), "--to", to.Format(time.RFC3339))
+// ask runs a command that prints a JSON array.
+func ask[Row any](ctx context.Context, p *product, command string, arguments ...string) (rows []Row, _ error) {
+	cmd := exec.CommandContext(ctx, p.binary, append([]string{command, "--format", "json"}, arguments...)...)
 	cmd.Env = p.env
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("report: %s", failed.Stderr)
+		err = fmt.Errorf("%s: %s", command, failed.Stderr)
 	}
-	var scores []score
 	if err == nil {
-		err = json.Unmarshal(out, &scores)
+		err = json.Unmarshal(out, &rows)
 	}
+	return rows, err
+}
+
+func (p *product) score(ctx context.Context, from, to time.Time) (score, error) {
+	scores, err := ask[score](ctx, p, "report", "--by", "domain", "--from", from.Format(time.RFC3339), "--to", to.Format(time.RFC3339))
 	if len(scores) == 0 {
 		return score{}, err
 	}
 	return scores[0], nil
+}
+
+type incident struct {
+	Operation string  `json:"operation"`
+	Slowdown  float64 `json:"slowdown"`
+	Cause     string  `json:"blamed"`
+}
+
+// incidents returns those that the running pipeline has opened.
+func (p *product) incidents(ctx context.Context) ([]incident, error) {
+	return ask[incident](ctx, p, "sql", "SELECT operations[1] AS operation, slowdown, trimBoth(concat(cause_by, ' ', cause)) AS blamed FROM incidents")
 }
 
 // awaitSnapshot shows the history arriving.

@@ -85,6 +85,8 @@ func TestEveryQueryOfTheDashboardGivesTheRightRows(t *testing.T) {
 
 	w, start := newShop(t)
 	w.exec("INSERT INTO doubts (domain, kind) VALUES ('orders', 'gap'), ('other', 'gap')")
+	w.exec("INSERT INTO incident_versions (domain, id, started_at, ends_at, incident) VALUES ('orders', 'a1', ?, ?, ?), ('orders', 'withdrawn', now(), now(), '')",
+		start, start.Add(5*time.Minute), `{"operations": ["Post"], "slowdown": 2.5, "cause": {"by": "version", "value": "2"}, "count": 3, "apdex": 0.5, "apdex_usual": 0.9}`)
 	run := func(name, operations string) []string {
 		return w.readOnly(strings.NewReplacer(
 			"$__fromTime", fmt.Sprintf("toDateTime(%d)", start.Unix()), "$__toTime", fmt.Sprintf("toDateTime(%d)", time.Now().Unix()),
@@ -105,6 +107,8 @@ func TestEveryQueryOfTheDashboardGivesTheRightRows(t *testing.T) {
 		"Clients by harm":        {`["web",0.625,4,1.5]`},
 		"Configuration versions": {`["1",0.5,3,1.5]`, `["2",1,1,0]`},
 		"Releases":               {second + `"2"]`},
+		"Incidents":              {first + `null,"Post",2.5,"version 2",3,0.9,0.5]`},
+		"Slowdowns":              {first + second[1:] + `"Incident a1: 2.5 times slower"]`},
 		"domain":                 {`["orders"]`},
 		"operation":              {`["` + id(2).String() + `","Open"]`, `["` + id(1).String() + `","Post"]`},
 	}

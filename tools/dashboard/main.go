@@ -28,7 +28,9 @@ func write(w io.Writer) error {
 		Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		Variables(variables()).
 		Annotation(dashboard.NewAnnotationQueryBuilder().
-			Name("Releases").Enable(true).IconColor("blue").Datasource(source).Target(target("releases", asTable)))
+			Name("Releases").Enable(true).IconColor("blue").Datasource(source).Target(target("releases", asTable))).
+		Annotation(dashboard.NewAnnotationQueryBuilder().
+			Name("Slowdowns").Enable(true).IconColor("red").Datasource(source).Target(target("incident_spans", asTable)))
 	for _, panel := range panels() {
 		builder.WithPanel(panel)
 	}

@@ -44,6 +44,8 @@ func panels() []cog.Builder[dashboard.Panel] {
 			OverrideByName("frustrated", coloured("red")),
 		series("Percentiles", "percentiles_over_time").Unit("s"),
 
+		list("Incidents", "incidents").Span(24).Height(6).NoValue("-").
+			Description("Stretches in which operations were clearly slower than usual. One with no end goes on"),
 		list("Operations by harm", "operations").Span(24).Height(12).
 			Description("Harm is (1 - APDEX) x count: frustrated measurements plus half of the tolerating ones").
 			OverrideByRegexp(".*_seconds", properties{{Id: "unit", Value: "s"}}).

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/incident"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/incident/detect"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
@@ -47,6 +50,8 @@ var (
 	age         = describe("apdex_stream_newest_measurement_age_seconds", "Time since 1C recorded the newest stored measurement. +Inf with none.", "domain")
 	deadLetters = describe("apdex_stream_dead_letters_stored", "Events that wait in dead_letters. Absent with none.", "pipeline")
 	inDoubt     = describe("apdex_stream_in_doubt", "1 for each reason why the domain may differ from its source. Absent with none.", "domain", "kind")
+	incidents   = describe("apdex_incidents_open", "Incidents that go on now. Absent while the domain has too little history.", "domain")
+	slowdown    = describe("apdex_incident_slowdown_ratio", "How many times slower than usual an open incident's measurements are.", "domain", "id", "operation", "cause_by", "cause")
 	readable    = describe("apdex_stream_clickhouse_readable", "1 if the APDEX figures could be read from ClickHouse.")
 )
 
@@ -103,7 +108,35 @@ func (g *gauges) read(ctx context.Context, db *clickhouse.DB) error {
 			g.add(age, math.Inf(1), d.Name)
 		}
 	}
+	if err := g.readIncidents(ctx, db, q.Domains, now); err != nil {
+		return err
+	}
 	return g.readScores(ctx, db, q)
+}
+
+func (g *gauges) readIncidents(ctx context.Context, db *clickhouse.DB, domains []string, now time.Time) error {
+	ongoing, err := incident.Ongoing(ctx, db, now)
+	if err != nil {
+		return err
+	}
+	for _, domain := range domains {
+		coverage, err := incident.Covered(ctx, db, domain)
+		if err != nil {
+			return err
+		}
+		open := 0.0
+		for _, i := range ongoing {
+			if cause := cmp.Or(i.Cause, &detect.Cause{}); i.Domain == domain {
+				// A user's name stays out of the metrics, which are kept long and read widely.
+				g.add(slowdown, i.Slowdown, domain, i.Key(), i.Operations[0], string(cause.By), map[bool]string{true: cause.Value}[cause.By != detect.ByUser])
+				open++
+			}
+		}
+		if coverage != nil && coverage.Ready {
+			g.add(incidents, open, domain)
+		}
+	}
+	return nil
 }
 
 func (g *gauges) readScores(ctx context.Context, db *clickhouse.DB, q apdex.Query) error {

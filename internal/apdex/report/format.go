@@ -108,7 +108,7 @@ func writeCSV(w io.Writer, t *Table) error {
 // writeText writes the labelled columns, text to the left and numbers to the right.
 func writeText(w io.Writer, t *Table) error {
 	if len(t.rows) == 0 {
-		_, err := fmt.Fprintln(w, strings.Join(append([]string{"no data"}, t.warningLines()...), "\n"))
+		_, err := fmt.Fprintln(w, strings.Join(append([]string{cmp.Or(t.Empty, "no data")}, t.warningLines()...), "\n"))
 		return err
 	}
 	lines := make([]string, len(t.rows)+1)

@@ -35,6 +35,7 @@ type Request struct {
 	comparing        bool
 	agreement        *apdex.Agreement
 	limit            int
+	now              time.Time
 }
 
 var keys = map[string]apdex.Key{
@@ -44,7 +45,7 @@ var keys = map[string]apdex.Key{
 
 // Parse checks the options. Relative times count back from now.
 func Parse(o Options, now time.Time) (*Request, error) {
-	r := &Request{limit: o.Limit, baselineVersions: o.BaselineVersions}
+	r := &Request{limit: o.Limit, now: now, baselineVersions: o.BaselineVersions}
 	r.query = apdex.Query{Filter: o.Filter, Percentiles: true, Historical: o.Targets == "historical" || o.Targets == "" && o.SLA != ""}
 	if !slices.Contains([]string{"", "current", "historical"}, o.Targets) {
 		return nil, fmt.Errorf("--targets %q: use current or historical", o.Targets)

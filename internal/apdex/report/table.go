@@ -9,6 +9,8 @@ import (
 type Table struct {
 	// Warnings say why the figures may not be the whole truth. JSON and CSV have them on each row.
 	Warnings []string
+	// Empty is what the terminal shows in place of no rows, if not "no data".
+	Empty string
 
 	headings []heading
 	rows     [][]cell
