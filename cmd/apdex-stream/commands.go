@@ -8,6 +8,8 @@ func commands() []*cli.Command {
 		runCommand(),
 		streamsCommand(),
 		reportCommand(),
+		incidentsCommand(),
+		explainCommand(),
 		statusCommand(),
 		sqlCommand(),
 		verifyCommand(),

@@ -113,9 +113,9 @@ func Retire(ctx context.Context, db *clickhouse.DB, domain string) error {
 	return exec(ctx, db, "retire", domain)
 }
 
-// Forget removes a domain's settings and the history of its targets.
+// Forget removes a domain's settings, its incidents and the history of its targets.
 func Forget(ctx context.Context, db *clickhouse.DB, domain string) error {
-	for _, table := range []string{"operations_history", "profiles_history", "profile_operations_history", "domain_settings"} {
+	for _, table := range []string{"operations_history", "profiles_history", "profile_operations_history", "incident_versions", "domain_settings"} {
 		if err := exec(ctx, db, "forget", struct{ Table, Domain string }{table, domain}); err != nil {
 			return fmt.Errorf("clear %s: %w", table, err)
 		}

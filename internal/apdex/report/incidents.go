@@ -9,6 +9,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex/incident"
 	"github.com/apdex-stream/apdex-stream/internal/apdex/incident/detect"
+	"github.com/apdex-stream/apdex-stream/internal/redact"
 )
 
 const wallClock = "2006-01-02 15:04"
@@ -70,7 +71,7 @@ func WriteExplanation(w io.Writer, e incident.Explanation) error {
 	}
 	fmt.Fprintf(&out, "%s, %s to %s: %d measurements", e.Domain, e.From.Format(wallClock), e.To.Format("15:04 MST"), e.Count)
 	if e.Version != "" {
-		out.WriteString(", under release " + text(e.Version).printable())
+		out.WriteString(", under release " + redact.Printable(e.Version))
 	}
 	if e.ReleasedAt != nil {
 		out.WriteString(" of " + e.ReleasedAt.Format(wallClock))

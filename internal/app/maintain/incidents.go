@@ -16,7 +16,7 @@ import (
 )
 
 // IncidentsJob looks for incidents in every domain of the store.
-func IncidentsJob(reader *apdex.Reader) jobs.Job {
+func IncidentsJob(reader *clickhouse.Link) jobs.Job {
 	const (
 		pause = 10 * time.Second
 		// The process that ran it last has the detectors in memory, so others wait longer before they step in.
@@ -34,7 +34,7 @@ func IncidentsJob(reader *apdex.Reader) jobs.Job {
 			return time.Since(last.FinishedAt) >= map[bool]time.Duration{true: pause, false: othersPause}[ours], nil
 		},
 		Run: func(ctx context.Context) (summary string, err error) {
-			err = reader.Read(ctx, func(db *clickhouse.DB) (err error) {
+			err = reader.Do(ctx, func(db *clickhouse.DB) (err error) {
 				summary, err = watchDomains(ctx, db, watches)
 				return err
 			})

@@ -5,21 +5,22 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
-// keepJobs runs the scheduled work of the whole store, until ctx ends.
-func (s *Supervisor) keepJobs(ctx context.Context) {
+// startJobs starts the scheduled work of the whole store, and returns the function that ends it.
+func (s *Supervisor) startJobs(ctx context.Context, reader *clickhouse.Link) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
 	settings := s.options.Settings
-	reader := apdex.NewReader(ctx, settings.ClickHouse)
-	defer reader.Wait()
 	var running sync.WaitGroup
-	defer running.Wait()
-
 	incidents := maintain.IncidentsJob(reader)
 	incidents.Idle = s.leavesStoreAlone
 	running.Go(func() { incidents.Keep(ctx, settings.ClickHouse, s.options.Log) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // leavesStoreAlone reports whether the process only runs pipelines that have nothing to do with ClickHouse.

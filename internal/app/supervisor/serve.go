@@ -42,6 +42,7 @@ func Serve(ctx context.Context, options Options, version string, console io.Writ
 			return err
 		}
 	}
+	defer pipelines.startJobs(ctx, reader)()
 	return pipelines.Run(ctx)
 }
 
