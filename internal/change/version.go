@@ -20,6 +20,10 @@ type Version string
 // Lowest is the version of imported history: every change and snapshot row outranks it.
 const Lowest Version = "0"
 
+// Exported is the version of a measurement from 1C's export: that of a snapshot at the zero position. The
+// export's catalog has versions below it, and all that a database gives has versions above.
+const Exported Version = "000000000000000000000000s00000000000000001"
+
 // Position is the place of a change, or of a snapshot, in the source's log.
 type Position struct {
 	// Epoch rises when the source's LSNs start over.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/onec"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 )
@@ -16,6 +17,8 @@ type Mapping struct {
 	// Domain is the value of the `domain` column in all of the pipeline's rows.
 	Domain string
 	Routes []Route
+	// OneC is the mapping itself, for an input that makes rows to fit it. It must not be changed.
+	OneC *onec.Mapping
 	// Seal is set if the processor masks something.
 	Seal deadletter.Seal
 }
@@ -49,6 +52,8 @@ type Sweep struct {
 	Position change.Position
 	// SourceTime is the source's clock when the snapshot began.
 	SourceTime time.Time
+	// From and To, unless zero, limit it to the measurements recorded from one time up to the other.
+	From, To time.Time
 	// OnlyCount leaves the rows as they are.
 	OnlyCount bool
 }

@@ -26,6 +26,8 @@ type Pipeline struct {
 	Layout  Layout
 	// Upkeep says that a command, and not a stream, stores what the processors make.
 	Upkeep bool
+	// Guest says that the domain's settings are another pipeline's, and must stay as they are.
+	Guest bool
 
 	failed context.Context
 	fail   context.CancelCauseFunc
@@ -46,6 +48,8 @@ type Layout struct {
 	Collapses bool
 	Table     string
 	OwnsTable bool
+	// Exports is that of its input.
+	Exports bool
 	// Script is the text of the processors' settings, Bloblang included.
 	Script string
 	// OwnSteps says that there is a processor other than debezium_to_sign and onec_apdex.

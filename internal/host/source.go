@@ -18,6 +18,8 @@ type Input struct {
 	Open func(conf *service.ParsedConfig, p *Pipeline) (Source, error)
 	// Bundles says that the input can send a Bundle.
 	Bundles bool
+	// Exports says that it reads 1C's export, whose rows need no names of tables and columns.
+	Exports bool
 	// Place is the field that names the input's place in its source, and IfShared the harm of two files with one.
 	Place, IfShared string
 	// Tables returns the tables that the input reads, if its list fields alone tell them.

@@ -1,6 +1,9 @@
 package onec
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Kind says how a source column is read and what it becomes.
 type Kind int
@@ -108,4 +111,16 @@ func ProfileLines(owner string) Table {
 		{Field: "target", Name: "target_ms", Kind: Seconds, Scale: 1},
 		{Field: "priority", Name: "priority", Kind: Integer, Fallback: "0"},
 	}}
+}
+
+// Unnamed returns the register and the catalog for a source that has no tables. Each column is named after its field.
+func Unnamed() (register, catalog Table) {
+	name := func(t Table, source string) Table {
+		t.Source = source
+		for i, c := range t.Columns {
+			t.Columns[i].Source = cmp.Or(c.Source, c.Field)
+		}
+		return t
+	}
+	return name(Measurements(), "measurement"), name(Operations(), "KeyOperation")
 }

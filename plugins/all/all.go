@@ -12,6 +12,8 @@ import (
 	_ "github.com/apdex-stream/apdex-stream/plugins/kafka"
 	_ "github.com/apdex-stream/apdex-stream/plugins/mssqlcdc"
 	_ "github.com/apdex-stream/apdex-stream/plugins/onecapdex"
+	_ "github.com/apdex-stream/apdex-stream/plugins/onecexport"
+	_ "github.com/apdex-stream/apdex-stream/plugins/onecpoll"
 	_ "github.com/apdex-stream/apdex-stream/plugins/prometheus"
 	_ "github.com/apdex-stream/apdex-stream/plugins/wholeinput"
 )

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
@@ -43,6 +44,11 @@ func (o *output) Sweep(ctx context.Context, s host.Sweep) (removed uint64, err e
 			if o.config.Table == "" && route.Table == onec.Measurements().Name {
 				// An edit that gives history up counts only once it is confirmed.
 				condition += fmt.Sprintf(" AND ifNull(%s > %d, true)", apdex.SparedFrom(mapping.Domain), s.SourceTime.Unix())
+			}
+			for i, bound := range []time.Time{s.From, s.To} {
+				if !bound.IsZero() {
+					condition += fmt.Sprintf(" AND %s %s toDateTime(%d)", onec.RecordedAt, []string{">=", "<"}[i], min(bound.Unix(), math.MaxUint32))
+				}
 			}
 			n, err := o.writer.Sweep(ctx, cmp.Or(o.config.Table, route.Table), mapping.Domain, condition, s.Position, s.OnlyCount)
 			if removed += n; err != nil {

@@ -12,11 +12,12 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/source/postgres"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
 
-// Tables reads the SQL Server database that the connector does. The input itself has no address of it.
+// Tables reads the database that the connector does. The input itself has no address of it.
 func (t topics) Tables(ctx context.Context, store *clickhouse.DB, address string) (source.Tables, error) {
 	mappings := t.pipeline.Mappings()
 	switch {
@@ -36,6 +37,9 @@ func (t topics) Tables(ctx context.Context, store *clickhouse.DB, address string
 			return nil, err
 		}
 		feed.read, feed.stored = append(feed.read, mssql.Name{Schema: "dbo", Table: route.Source}), append(feed.stored, table)
+	}
+	if postgres.IsDSN(address) {
+		return feed.onPostgres(address)
 	}
 	db, err := mssql.Open(address)
 	if err != nil {

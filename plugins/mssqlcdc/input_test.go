@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) { chtest.Main(m) }
 
-func build(t *testing.T, store, yaml string) (*input, error) {
+func build(t *testing.T, store, yaml string) (service.BatchInput, error) {
 	conf, err := Spec().ParseYAML(yaml, nil)
 	require.NoError(t, err)
 	res := service.MockResources()

@@ -5,58 +5,34 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
-	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 )
 
-// messages builds a batch anew on each delivery, since processors change messages in place.
-func (c Config) messages(batch *cdc.Batch) service.MessageBatch {
-	messages := make(service.MessageBatch, 0, len(batch.Events))
-	for _, event := range batch.Events {
-		message := c.message(batch, event)
-		messages = append(messages, message)
-		if !c.Tombstones {
-			continue
-		}
-		if op, _ := split(event); op == "d" {
-			tombstone := message.Copy()
-			tombstone.SetBytes(nil)
-			messages = append(messages, tombstone)
-		}
+// tombstone returns the empty message that follows a delete, if that is asked for.
+func (c Config) tombstone(message *service.Message, event []byte) *service.Message {
+	if !c.Tombstones {
+		return nil
 	}
-	return messages
+	if op, _ := split(event); op != "d" {
+		return nil
+	}
+	tombstone := message.Copy()
+	tombstone.SetBytes(nil)
+	return tombstone
 }
 
-func (c Config) message(batch *cdc.Batch, event []byte) *service.Message {
+func (c Config) message(batch *feed.Batch, event []byte) *service.Message {
 	message := service.NewMessage(event)
 	if c.Metadata {
 		op, row := split(event)
 		message.MetaSetMut("database", batch.Database)
-		message.MetaSetMut("schema", batch.Table.Schema)
-		message.MetaSetMut("table", batch.Table.Table)
+		message.MetaSetMut("schema", batch.Schema)
+		message.MetaSetMut("table", batch.Table)
 		message.MetaSetMut("op", op)
 		message.MetaSetMut("key", keyOf(row, batch.Key))
 	}
 	return message
-}
-
-// bundle refers to the events only through the batch, so that releasing that frees them. It has no
-// tombstones, which debezium_to_sign would drop.
-func (c Config) bundle(batch *cdc.Batch) *host.Bundle {
-	return &host.Bundle{
-		Size: len(batch.Events), Backlog: batch.Backlog, Release: batch.Release,
-		Message: func(i int) *service.Message { return c.message(batch, batch.Events[i]) },
-		Rows: func(yield func(*host.Row) bool) {
-			var row host.Row
-			for i, event := range batch.Events {
-				row = host.Row{JSON: event, Index: i}
-				if !yield(&row) {
-					return
-				}
-			}
-		},
-	}
 }
 
 // split returns an event's operation and its latest image.

@@ -41,7 +41,7 @@ func openDatabase(conf *service.ParsedConfig, p *host.Pipeline) (host.Source, er
 	if err != nil {
 		return nil, err
 	}
-	config.Destination = destination(p, config.Tables)
+	config.Destination = p.Destination(config.Tables)
 	return database{config.Config, p}, config.Validate()
 }
 
@@ -67,7 +67,7 @@ func (d database) Check(ctx context.Context, store *clickhouse.DB, r *source.Rep
 	defer func() { _ = db.Close() }()
 	columns := map[mssql.Name][]string{}
 	for _, table := range d.Config.Tables {
-		columns[table] = declaredColumns(d.pipeline, table)
+		columns[table] = d.pipeline.SourceColumns(table)
 	}
 	connected, readable := cdc.CheckServer(ctx, r, cdc.Checked{
 		DB: db, Tables: d.Config.Tables, Columns: columns, Needs: d.needs(ctx, store), EnablesCapture: d.EnableCapture,
@@ -77,7 +77,7 @@ func (d database) Check(ctx context.Context, store *clickhouse.DB, r *source.Rep
 		cdc.CheckCheckpoint(ctx, r, db, store, d.Config)
 	}
 	if field := d.pipeline.Layout.Mapping; connected && field != nil {
-		discover.Check(ctx, r, db, field)
+		discover.Check(ctx, r, db.DB, field)
 	}
 	return readable
 }

@@ -2,14 +2,12 @@
 package mssqlcdc
 
 import (
-	"slices"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
-	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
 // Name is the input's name in a pipeline file.
@@ -30,9 +28,6 @@ const (
 	fieldTakeoverAfter  = "takeover_after"
 	fieldRewindMargin   = "rewind_margin"
 	fieldTimeZone       = "server_time_zone"
-	fieldServerName     = "server_name"
-	fieldDecimals       = "decimal_handling_mode"
-	fieldTimes          = "time_precision_mode"
 	fieldMetadata       = "debezium_metadata"
 	fieldTombstones     = "tombstones_on_delete"
 )
@@ -95,21 +90,9 @@ restored from a backup, are refused until `+"`apdex-stream accept-restore`"+` is
 			service.NewStringField(fieldTimeZone).Default("").Advanced().Example("Europe/Berlin").
 				Description("The zone of the server's clock, in which CDC records commit times. When empty its present offset is used, "+
 					"which puts `source.ts_ms` an hour out for changes from before the clocks last changed."),
-			service.NewStringField(fieldServerName).Default("").Advanced().
-				Description("The value of `source.name`, which is Debezium's topic prefix. When empty it is the checkpoint key."),
-			service.NewStringAnnotatedEnumField(fieldDecimals, map[string]string{
-				string(cdc.DecimalString):  "Decimal text.",
-				string(cdc.DecimalPrecise): "Base64 of the unscaled value, which is Debezium's default. The scale is not in the event.",
-				string(cdc.DecimalDouble):  "A JSON number with all its digits.",
-			}).Default(string(cdc.DecimalString)).Advanced().Description("How decimal, numeric and money values are written."),
-			service.NewStringAnnotatedEnumField(fieldTimes, map[string]string{
-				string(cdc.TimeISO):          "ISO 8601 text.",
-				string(cdc.TimeAdaptive):     "Days for a date; otherwise milli-, micro- or nanoseconds by the column's precision. Debezium's default.",
-				string(cdc.TimeConnect):      "Days for a date; otherwise milliseconds.",
-				string(cdc.TimeMicroseconds): "Days for a date; otherwise microseconds.",
-				string(cdc.TimeNanoseconds):  "Days for a date; otherwise nanoseconds.",
-			}).Default(string(cdc.TimeISO)).Advanced().
-				Description("How dates and times are written. A wall clock is labelled UTC, and a datetimeoffset is always text with its offset."),
+		).
+		Fields(host.FormatFields()...).
+		Fields(
 			service.NewBoolField(fieldMetadata).Default(false).Advanced().
 				Description("Whether to set the metadata `database`, `schema`, `table`, `op` and `key`, from which the `kafka` output can make Debezium's "+
 					"topics and keys. The key is the primary key, or else the first unique index, as JSON."),
@@ -153,26 +136,11 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 			CaptureTimeout: f.Duration(fieldCaptureTimeout),
 			TakeoverAfter:  f.Duration(fieldTakeoverAfter),
 			RewindMargin:   f.Duration(fieldRewindMargin),
-			Format: cdc.Format{
-				Server:   f.Text(fieldServerName),
-				Decimals: cdc.DecimalMode(f.Text(fieldDecimals)),
-				Times:    cdc.TimeMode(f.Text(fieldTimes)),
-			},
+			Tables:         f.Tables(fieldTables),
+			Format:         f.Format(f.Text(fieldCheckpointKey)),
 		},
 		Metadata:   f.Flag(fieldMetadata),
 		Tombstones: f.Flag(fieldTombstones),
-	}
-	if c.Format.Server == "" {
-		c.Format.Server = c.CheckpointKey
-	}
-	for _, text := range f.Texts(fieldTables) {
-		name, err := mssql.ParseName(text)
-		f.Require(err == nil, "%w", err)
-		// A table that is listed beside its twin is read once.
-		twin := func(other mssql.Name) bool { return other.Same(name) && cdc.TableKey(other) != cdc.TableKey(name) }
-		if !slices.ContainsFunc(c.Tables, twin) {
-			c.Tables = append(c.Tables, name)
-		}
 	}
 	if zone := f.Text(fieldTimeZone); zone != "" {
 		var err error

@@ -45,12 +45,18 @@ func ConfigFromParsed(conf *service.ParsedConfig) (*Config, error) {
 	m.KeepOlderThan, c.Settings.Retention = readHistory(f)
 	m.MaskSecret = f.Text(fieldMaskUsers, fieldSecret)
 
-	register := readTable(f, onec.Measurements(), fieldMeasurements)
+	register, catalog := onec.Unnamed()
+	named := conf.Contains(fieldMeasurements, fieldTable)
+	if named {
+		register = readTable(f, onec.Measurements(), fieldMeasurements)
+	}
 	c.Extra = readExtra(f, register)
 	register.Columns = append(register.Columns, c.Extra...)
 	m.Tables = append(m.Tables, register)
 	if conf.Contains(fieldOperations, fieldTable) {
 		m.Tables = append(m.Tables, readTable(f, onec.Operations(), fieldOperations))
+	} else if !named {
+		m.Tables = append(m.Tables, catalog)
 	}
 	if conf.Contains(fieldProfiles, fieldTable) {
 		profiles := readTable(f, onec.Profiles(), fieldProfiles)
@@ -67,7 +73,7 @@ func ConfigFromParsed(conf *service.ParsedConfig) (*Config, error) {
 
 // Routes describes the mapping to the input and the output.
 func (c *Config) Routes() host.Mapping {
-	mapping := host.Mapping{Domain: c.Mapping.Domain}
+	mapping := host.Mapping{Domain: c.Mapping.Domain, OneC: &c.Mapping}
 	if masked := c.Mapping.Masked(); masked != nil {
 		mapping.Seal = deadletter.Seal{Secret: c.Mapping.MaskSecret, Columns: strings.Fields(masked[0].Source)}
 	}

@@ -8,18 +8,27 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
+	"github.com/apdex-stream/apdex-stream/internal/onec/export"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
 // task returns Prepare as a pipeline's task, which logs what waits for the operator.
-func (c *Config) task(warn func(string)) host.Task {
+func (c *Config) task(p *host.Pipeline, warn func(string)) host.Task {
 	return func(ctx context.Context, address clickhouse.Config) (err error) {
+		if p.Guest {
+			return nil
+		}
 		db, err := clickhouse.Open(ctx, address)
 		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, db.Close()) }()
+		if !p.Layout.Exports && !p.Upkeep {
+			if err := export.RefuseDated(ctx, db, c.Mapping.Domain); err != nil {
+				return err
+			}
+		}
 		return c.Prepare(ctx, db, warn)
 	}
 }

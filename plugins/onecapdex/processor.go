@@ -18,7 +18,8 @@ func init() {
 			if err != nil {
 				return nil, err
 			}
-			host.Of(res).Declare(config.Routes(), config.task(res.Logger().Warn))
+			pipeline := host.Of(res)
+			pipeline.Declare(config.Routes(), config.task(pipeline, res.Logger().Warn))
 			return newProcessor(config, res), nil
 		})
 }

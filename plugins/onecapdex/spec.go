@@ -104,7 +104,7 @@ func measurementsField() *service.ConfigField {
 			service.NewIntField("scale").Description("The decimal places of a `decimal`.").Default(0),
 			service.NewBoolField("optional").Description("Store NULL when an event lacks the column, as those from before it was added do.").Default(false),
 		).Description("More columns of a customised register, to store in `measurements`.").Default([]any{}).Advanced(),
-	).Description("The register ЗамерыВремени. `apdex-stream init` finds these names.")
+	).Description("The register ЗамерыВремени. `apdex-stream init` finds these names. Only the input `onec_export` needs neither this nor `operations`.").Optional()
 }
 
 func profilesField() *service.ConfigField {

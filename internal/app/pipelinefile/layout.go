@@ -13,7 +13,7 @@ import (
 // Layout returns what the input must know of the file's other components.
 func (f *File) Layout() host.Layout {
 	var script strings.Builder
-	var layout host.Layout
+	layout := host.Layout{Exports: host.Inputs[f.Input().Name].Exports}
 	for _, n := range f.processorNodes() {
 		writeValues(&script, n)
 		name := componentOf(n).Name

@@ -33,6 +33,10 @@ func (f *File) Source(p *host.Pipeline) (host.Source, error) {
 func (f *File) lintTables() (problems []error) {
 	input, incomplete := f.Input(), false
 	tables := host.Inputs[input.Name].Tables
+	mapping, mapped := f.Processor(onecapdex.Name)
+	if mapped && yamlfile.Get(mapping.Config, "measurements") == nil && !host.Inputs[input.Name].Exports {
+		return []error{f.Problem(mapping.Config, "field measurements is required: only 1C's export needs no names of tables and columns")}
+	}
 	if tables == nil {
 		return nil
 	}
@@ -45,7 +49,6 @@ func (f *File) lintTables() (problems []error) {
 	if !known || incomplete || len(read) == 0 {
 		return nil
 	}
-	mapping, _ := f.Processor(onecapdex.Name)
 	for _, path := range []string{"measurements.table", "operations.table", "profiles.table", "profiles.lines.table"} {
 		n := yamlfile.Get(mapping.Config, strings.Split(path, ".")...)
 		if n == nil || f.Incomplete[n] || slices.ContainsFunc(read, func(t string) bool { return change.SameTable(t, n.Value) }) {

@@ -61,7 +61,7 @@ func (s *Supervisor) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(applied.files) == 0 {
+	if len(applied.files) == 0 && len(s.options.Paths) > 0 {
 		s.options.Log.Warn("There are no pipeline files in " + strings.Join(s.options.Paths, ", "))
 	}
 	s.apply(applied, false)

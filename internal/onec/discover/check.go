@@ -2,27 +2,27 @@ package discover
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source"
-	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
 // Check holds a mapping against what init would find in the database now. setting returns the text at a
 // path under onec_apdex, or "".
-func Check(ctx context.Context, r *source.Report, db *mssql.DB, setting func(path ...string) string) {
+func Check(ctx context.Context, r *source.Report, db *sql.DB, setting func(path ...string) string) {
 	before := len(r.Findings)
 	register := setting("measurements", "table")
-	found, err := Read(ctx, db.DB, Choice{})
+	found, err := Read(ctx, db, Choice{})
 	if err == nil && !sameTable(register, found.Measurements) {
 		r.Add(source.Warning, "mapping", fmt.Sprintf("measurements.table is %s, but by %s the register ЗамерыВремени is %s: 1C's report will not agree",
 			register, found.Measurements.FoundBy, found.Measurements.Name), "unless that is meant, run `apdex-stream init` again for a new pipeline file")
 	}
 	if err != nil || !sameTable(register, found.Measurements) {
-		found, err = Read(ctx, db.DB, Choice{Register: register, Catalog: setting("operations", "table")})
+		found, err = Read(ctx, db, Choice{Register: register, Catalog: setting("operations", "table")})
 	}
 	if err != nil {
 		r.Add(source.Skipped, "mapping", "not compared with 1C's metadata: "+err.Error(), "`apdex-stream init --grants` prints the rights that this takes")

@@ -1,4 +1,4 @@
-// Package discover finds 1C's time measurements in a SQL Server database, where tables and columns
+// Package discover finds 1C's time measurements in its database, where tables and columns
 // have only numbers. It goes by the names in 1C's own metadata, then by the UUIDs of the standard
 // subsystems library, then by the types of the columns, and stops rather than guess.
 package discover

@@ -3,7 +3,6 @@ package discover
 import (
 	"context"
 	"database/sql"
-	_ "embed" // the queries
 	"errors"
 	"fmt"
 	"slices"
@@ -12,24 +11,13 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
-var (
-	//go:embed columns.sql
-	columnsSQL string
-	//go:embed params.sql
-	paramsSQL string
-	//go:embed config.sql
-	configSQL string
-	//go:embed year_offset.sql
-	yearOffsetSQL string
-)
-
 // filesPerQuery keeps a query far below SQL Server's limit of 2,100 parameters.
 const filesPerQuery = 200
 
 // Read finds the measurement tables in the connection's database. It only reads.
-func Read(ctx context.Context, db *sql.DB, choice Choice) (*Infobase, error) {
-	base := &Infobase{}
-	if err := db.QueryRowContext(ctx, "SELECT DB_NAME();").Scan(&base.Database); err != nil {
+func Read(ctx context.Context, pool *sql.DB, choice Choice) (*Infobase, error) {
+	base, db := &Infobase{}, serverOf(pool)
+	if err := db.QueryRowContext(ctx, db.statement("database")).Scan(&base.Database); err != nil {
 		return nil, fmt.Errorf("database name: %w", err)
 	}
 	tables, err := readTables(ctx, db)
@@ -38,7 +26,7 @@ func Read(ctx context.Context, db *sql.DB, choice Choice) (*Infobase, error) {
 	}
 	if len(tables) == 0 {
 		return nil, fmt.Errorf("this login sees no 1C tables in the database %s: "+
-			"name the infobase's database in the connection string, and give the login VIEW DEFINITION there", base.Database)
+			"name the infobase's database in the connection string%s", base.Database, db.toSee)
 	}
 	if err := base.readMetadata(ctx, db, tables); err != nil {
 		return nil, err
@@ -52,8 +40,8 @@ func Read(ctx context.Context, db *sql.DB, choice Choice) (*Infobase, error) {
 	return base, nil
 }
 
-func readTables(ctx context.Context, db *sql.DB) ([]*table, error) {
-	rows, err := db.QueryContext(ctx, columnsSQL)
+func readTables(ctx context.Context, db server) ([]*table, error) {
+	rows, err := db.QueryContext(ctx, db.statement("columns"))
 	if err != nil {
 		return nil, err
 	}
@@ -71,9 +59,9 @@ func readTables(ctx context.Context, db *sql.DB) ([]*table, error) {
 
 // readMetadata gives the tables their UUIDs and names. Metadata that cannot be read is a note,
 // since weaker evidence remains; a failing server is an error.
-func (b *Infobase) readMetadata(ctx context.Context, db *sql.DB, tables []*table) error {
-	files, err := readFiles(ctx, db, paramsSQL)
-	if err != nil && !unreadable(err) {
+func (b *Infobase) readMetadata(ctx context.Context, db server, tables []*table) error {
+	files, err := readFiles(ctx, db, db.statement("params"))
+	if err != nil && !db.unreadable(err) {
 		return fmt.Errorf("reading Params: %w", err)
 	}
 	var ids dbNames
@@ -92,7 +80,7 @@ func (b *Infobase) readMetadata(ctx context.Context, db *sql.DB, tables []*table
 		}
 	}
 	names, err := readNames(ctx, db, descriptors)
-	if err != nil && unreadable(err) {
+	if err != nil && db.unreadable(err) {
 		b.Notes = append(b.Notes, fmt.Sprintf("The table Config cannot be read (%v), so tables are not known by name.", err))
 	} else if err != nil {
 		return fmt.Errorf("reading Config: %w", err)
@@ -103,14 +91,14 @@ func (b *Infobase) readMetadata(ctx context.Context, db *sql.DB, tables []*table
 	return nil
 }
 
-func readNames(ctx context.Context, db *sql.DB, descriptors []any) (map[string]string, error) {
+func readNames(ctx context.Context, db server, descriptors []any) (map[string]string, error) {
 	names := map[string]string{}
 	for chunk := range slices.Chunk(descriptors, filesPerQuery) {
 		marks := make([]string, len(chunk))
 		for i := range marks {
-			marks[i] = fmt.Sprintf("@p%d", i+1)
+			marks[i] = fmt.Sprint(db.mark, i+1)
 		}
-		files, err := readFiles(ctx, db, fmt.Sprintf(configSQL, strings.Join(marks, ", ")), chunk...)
+		files, err := readFiles(ctx, db, fmt.Sprintf(db.statement("config"), strings.Join(marks, ", ")), chunk...)
 		if err != nil {
 			return nil, err
 		}
@@ -125,7 +113,7 @@ func readNames(ctx context.Context, db *sql.DB, descriptors []any) (map[string]s
 }
 
 // readFiles joins the parts of each file, under its name in lower case.
-func readFiles(ctx context.Context, db *sql.DB, query string, args ...any) (map[string][]byte, error) {
+func readFiles(ctx context.Context, db server, query string, args ...any) (map[string][]byte, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
@@ -145,22 +133,16 @@ func readFiles(ctx context.Context, db *sql.DB, query string, args ...any) (map[
 }
 
 // readYearOffset takes a missing table for 0, as 1C does, but not a denied one.
-func readYearOffset(ctx context.Context, db *sql.DB) (int, error) {
+func readYearOffset(ctx context.Context, db server) (int, error) {
 	var offset int
-	err := db.QueryRowContext(ctx, yearOffsetSQL).Scan(&offset)
+	err := db.QueryRowContext(ctx, db.statement("year_offset")).Scan(&offset)
 	switch {
 	case err == nil:
 		return offset, nil
-	case errors.Is(err, sql.ErrNoRows), mssql.Classify(err) == mssql.Missing:
+	case errors.Is(err, sql.ErrNoRows), db.classify(err) == mssql.Missing:
 		return 0, nil
-	case mssql.Classify(err) == mssql.Denied:
-		return 0, errors.New("this login may not read the year offset: grant it SELECT on dbo._YearOffset")
+	case db.classify(err) == mssql.Denied:
+		return 0, errors.New("this login may not read the year offset: grant it SELECT on " + db.offsetTable)
 	}
 	return 0, fmt.Errorf("reading _YearOffset: %w", err)
-}
-
-// unreadable reports whether err is about one table, not about the connection.
-func unreadable(err error) bool {
-	class := mssql.Classify(err)
-	return class == mssql.Missing || class == mssql.Denied
 }

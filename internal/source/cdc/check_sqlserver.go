@@ -97,6 +97,25 @@ const (
 	expressEdition  = 4
 )
 
+func hasCapture(engine int, edition, version string) bool {
+	const firstStandardBuild = 4001 // 2016 SP1
+	parts := strings.Split(version+"..", ".")
+	major, _ := strconv.Atoi(parts[0])
+	build, _ := strconv.Atoi(parts[2])
+	return engine != expressEdition && !strings.HasPrefix(edition, "Web") &&
+		(engine != standardEdition || major > 13 || major == 13 && build >= firstStandardBuild)
+}
+
+// Edition returns the server's edition and version, and whether that has change data capture.
+func Edition(ctx context.Context, db *mssql.DB) (name string, captures bool, _ error) {
+	var (
+		engine           int
+		edition, version string
+	)
+	err := db.QueryRowContext(ctx, statement("server")).Scan(&engine, &edition, &version, new(string), new(int), new(int), new(string))
+	return edition + " " + version, hasCapture(engine, edition, version), err
+}
+
 func (s *serverCheck) editionAndLogin(ctx context.Context) {
 	var (
 		engine, sysadmin, owner         int
@@ -109,17 +128,11 @@ func (s *serverCheck) editionAndLogin(ctx context.Context) {
 	}
 	s.secondary = access == "READ_ONLY"
 
-	const firstStandardBuild = 4001 // 2016 SP1
-	parts := strings.Split(version+"..", ".")
-	major, _ := strconv.Atoi(parts[0])
-	build, _ := strconv.Atoi(parts[2])
-	switch name := edition + " " + version; {
-	case engine == expressEdition, strings.HasPrefix(edition, "Web"):
-		s.Add(source.Problem, "edition", name+" has no change data capture", "move the infobase to Standard or Enterprise edition")
-	case engine == standardEdition && (major < 13 || major == 13 && build < firstStandardBuild):
-		s.Add(source.Problem, "edition", name+" has no change data capture", "Standard edition has it from 2016 SP1 (13.0.4001): upgrade the server")
-	default:
+	if name := edition + " " + version; hasCapture(engine, edition, version) {
 		s.Pass("edition", "%s", name)
+	} else {
+		s.Add(source.Problem, "edition", name+" has no change data capture",
+			"replace mssql_cdc by onec_poll, which needs none; or move to Enterprise edition, or to Standard from 2016 SP1 (13.0.4001)")
 	}
 
 	switch powerful := sysadmin == 1 || owner == 1; {

@@ -83,21 +83,3 @@ type Pipeline interface {
 	// Replica names the server that the output writes to. It is empty when there is no choice.
 	Replica() string
 }
-
-// Logger takes what an operator should know.
-type Logger interface {
-	Infof(format string, args ...any)
-	Warnf(format string, args ...any)
-}
-
-// fatalError is an error that no retry mends.
-type fatalError struct{ error }
-
-func (e fatalError) Unwrap() error { return e.error }
-
-func fatalf(format string, args ...any) error { return fatalError{fmt.Errorf(format, args...)} }
-
-func isFatal(err error) bool {
-	_, ok := errors.AsType[fatalError](err)
-	return ok
-}

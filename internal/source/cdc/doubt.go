@@ -24,7 +24,8 @@ func heldTables(progress Progress, tables []mssql.Name) string {
 	return strings.Join(held, ", ")
 }
 
-func heldDoubt(domain, tables string) doubt.Doubt {
+// HeldDoubt is the doubt about tables that were found empty.
+func HeldDoubt(domain, tables string) doubt.Doubt {
 	return doubt.Doubt{
 		Domain: domain, Kind: WarnSweepHeld,
 		Cause: fmt.Sprintf("a snapshot found %s empty, so the stored rows were kept and may differ from the source", tables),
@@ -39,7 +40,7 @@ func (s *session) markHeld(ctx context.Context, db *clickhouse.DB, progress Prog
 	case d.target() == "", s.markedHeld != nil && *s.markedHeld == held:
 		return nil
 	case held != "":
-		err = doubt.Raise(ctx, db, heldDoubt(d.Name(), held))
+		err = doubt.Raise(ctx, db, HeldDoubt(d.Name(), held))
 	case healing(progress): // The answer to the doubt may be this very snapshot.
 		return nil
 	default:

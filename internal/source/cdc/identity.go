@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
@@ -26,7 +27,7 @@ const acceptAdvice = "`apdex-stream accept-restore` with this pipeline's file: t
 func Recognize(ctx context.Context, q mssql.Querier, now mssql.Database, saved Progress) error {
 	known := saved.Database
 	if saved.Foreign {
-		return fatalf("%w: ClickHouse holds rows that no checkpoint accounts for, as after reading Kafka or a file. If they came from %s, run %s. "+
+		return feed.Fatalf("%w: ClickHouse holds rows that no checkpoint accounts for, as after reading Kafka or a file. If they came from %s, run %s. "+
 			"If not, give this pipeline a domain or a table of its own", ErrOtherDatabase, now.Name, acceptAdvice)
 	}
 	if len(saved.Tables) == 0 || known.Name == "" {
@@ -36,7 +37,7 @@ func Recognize(ctx context.Context, q mssql.Querier, now mssql.Database, saved P
 	sameGroup := known.Group != "" && known.Group == now.Group
 	switch {
 	case !sameGroup && (differs(known.GUID, now.GUID) || !strings.EqualFold(known.Name, now.Name)):
-		return fatalf("%w: that is %s (%s), and this is %s (%s). If this is a copy, correct the connection string, or give the copy a ClickHouse "+
+		return feed.Fatalf("%w: that is %s (%s), and this is %s (%s). If this is a copy, correct the connection string, or give the copy a ClickHouse "+
 			"database of its own. If it has replaced the original, run %s", ErrOtherDatabase, known.Name, known.GUID, now.Name, now.GUID, acceptAdvice)
 	case differs(known.Fork, now.Fork):
 		return restored(fmt.Sprintf("its recovery fork was %s and is now %s", known.Fork, now.Fork))
@@ -62,7 +63,7 @@ func Recognize(ctx context.Context, q mssql.Querier, now mssql.Database, saved P
 }
 
 func restored(evidence string) error {
-	return fatalf("%w: %s. ClickHouse is left as it was, and may hold history that the backup lacks. To go on, run %s", ErrRestored, evidence, acceptAdvice)
+	return feed.Fatalf("%w: %s. ClickHouse is left as it was, and may hold history that the backup lacks. To go on, run %s", ErrRestored, evidence, acceptAdvice)
 }
 
 // AcceptRestore makes a checkpoint belong to the database as it is now. The epoch rises, so that

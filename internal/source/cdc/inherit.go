@@ -55,15 +55,17 @@ func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *State) err
 		return nil
 	}
 
-	held := map[string]collapse.Contents{}
+	held, unaccounted := map[string]collapse.Contents{}, false
 	for key, name := range d.Stored {
 		contents, err := contentsOf(ctx, db, name, d.Domain, epoch)
 		if err != nil {
 			return err
 		}
 		epoch = contents.Epoch
-		if contents.Streamed || contents.Rows && (found || !contents.Imported) {
+		if contents.Streamed || contents.Rows && (found || contents.Exported || !contents.Imported) {
 			held[key] = contents
+			// An export names no database, and its rows give way to any.
+			unaccounted = unaccounted || contents.Streamed || !contents.Exported
 		}
 	}
 	if current && epoch == state.Epoch {
@@ -74,7 +76,7 @@ func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *State) err
 
 	next := Progress{Epoch: epoch, Run: max(state.Run, last.Run) + 1}
 	if len(held) > 0 {
-		next.Database, next.Anchor, next.Foreign = last.Database, last.Anchor, last.Foreign || !found
+		next.Database, next.Anchor, next.Foreign = last.Database, last.Anchor, last.Foreign || !found && unaccounted
 	}
 	for key, contents := range held {
 		table, read := last.Tables[key]

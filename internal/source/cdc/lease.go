@@ -3,65 +3,24 @@ package cdc
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
-// tick is how often the checkpoint is saved while it moves, and how often a standby looks at it.
-func (c Config) tick() time.Duration { return min(time.Second, c.TakeoverAfter/4) }
+func (c Config) tick() time.Duration { return feed.Tick(c.TakeoverAfter) }
 
-// acquire waits until the checkpoint has no live holder, and claims it.
-func (s *Source) acquire(ctx context.Context) (record Record, err error) {
-	// After an outage of ClickHouse every claim looks old, so its holder gets time to renew it.
-	var lastOutage time.Time
-	for reached := s.replaced; ; {
-		var held bool
-		err := s.store.Do(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
-			if record, err = Load(ctx, db, s.config.CheckpointKey); err != nil {
-				return err
-			}
-			expired := record.Age > s.config.TakeoverAfter && time.Since(lastOutage) > s.config.TakeoverAfter/2
-			// Once replaced, a process no longer trusts its own view of who is alive.
-			held = record.Holder != "" && !expired && (s.replaced || !record.HolderExited())
-			if held {
-				return nil
-			}
-			if record.Holder != "" {
-				s.log.Infof("taking over checkpoint %q from %s, which last wrote it %s ago", record.Key, record.Holder, record.Age.Round(time.Second))
-			}
-			if err := Inherit(ctx, db, s.config, &record.State); err != nil {
-				return err
-			}
-			record.Claim()
-			return record.Save(ctx, db)
-		})
-		switch {
-		case ctx.Err() != nil:
-			return record, ctx.Err()
-		case held:
-			reached = true
-			s.status.standBy(fmt.Sprintf("%s holds checkpoint %q", record.Holder, record.Key))
-			if err := s.checkStandby(ctx, record.State.Progress); err != nil {
-				return record, err
-			}
-		case err == nil:
-			s.status.lead()
-			return record, nil
-		case errors.Is(err, checkpoint.ErrReplaced):
-		case errors.Is(err, checkpoint.ErrUnreadable), !clickhouse.Transient(err) && !reached:
-			return record, fatalError{err}
-		default:
-			s.status.waitFor(fmt.Sprintf("ClickHouse, which keeps the checkpoint: %v", err))
-			lastOutage = time.Now()
-		}
-		if err := when.Sleep(ctx, s.config.tick()); err != nil {
-			return record, err
-		}
+func (s *Source) newLease() *feed.Lease[State] {
+	return &feed.Lease[State]{
+		Key: s.config.CheckpointKey, TakeoverAfter: s.config.TakeoverAfter, Store: s.store, Board: s.status,
+		Adopt: func(ctx context.Context, db *clickhouse.DB, state *State) error {
+			return Inherit(ctx, db, s.config, state)
+		},
+		CheckStandby: func(ctx context.Context, saved State) error { return s.checkStandby(ctx, saved.Progress) },
 	}
 }
 
@@ -81,7 +40,7 @@ func (s *Source) checkStandby(ctx context.Context, saved Progress) error {
 	case errors.Is(err, ErrOtherDatabase):
 		return err
 	case err != nil && mssql.Classify(err) == mssql.Login:
-		return fatalf("SQL Server at %s: %w", s.db.Address, mssql.Explain(err))
+		return feed.Fatalf("SQL Server at %s: %w", s.db.Address, mssql.Explain(err))
 	}
 	return nil
 }
@@ -91,14 +50,13 @@ func (s *Source) lead(ctx context.Context, record Record) error {
 	for {
 		err := newSession(s, &record).run(ctx)
 		switch {
-		case errors.Is(err, errRejected):
+		case errors.Is(err, feed.ErrRejected):
 		case errors.Is(err, errReplicaChanged):
 			s.log.Warnf("ClickHouse's replica has changed: reading the last %s or more again, in case the new one lacks them", s.config.RewindMargin)
 			record.State.Rewind()
 			record.State.Replica = ""
 		case errors.Is(err, checkpoint.ErrReplaced):
-			s.replaced = true
-			s.status.standBy("checkpoint was taken over by another process or changed by a command")
+			s.lease.Lose()
 			return s.undoLateWrites(ctx, record.State.Run)
 		default:
 			return err
@@ -110,7 +68,7 @@ func (s *Source) lead(ctx context.Context, record Record) error {
 // that were deleted in a gap, and arrive after its successor has swept. So it repeats such a sweep.
 // One that is not yet saved as due will run after these batches anyway.
 func (s *Source) undoLateWrites(ctx context.Context, knownRun uint64) error {
-	if err := s.drain(ctx); err != nil {
+	if err := s.outbox.Drain(ctx); err != nil {
 		return err
 	}
 	for {

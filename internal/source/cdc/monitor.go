@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 	"github.com/apdex-stream/apdex-stream/internal/when"
@@ -52,7 +53,7 @@ func (m *monitor) run(ctx context.Context) {
 
 // pause is shorter behind a backlog, whose lag changes quickly.
 func (m *monitor) pause() time.Duration {
-	if status := m.status.get(); status.Lag > m.config.CheckInterval && status.State != health.Waiting {
+	if status := m.status.Get(); status.Lag > m.config.CheckInterval && status.State != health.Waiting {
 		return m.config.CheckInterval / 5
 	}
 	return m.config.CheckInterval
@@ -119,7 +120,7 @@ func (m *monitor) watchCapture(ctx context.Context, database mssql.Database, new
 	case !visible && database.LogWait == waitsForCapture:
 		problem = fmt.Errorf("the log waits for the capture job, which has written nothing since %s, server time: "+fix, newest.Time.Format(time.DateTime), database.Name)
 	}
-	m.status.warnOf(WarnCaptureStopped, problem)
+	m.status.WarnOf(WarnCaptureStopped, problem)
 	return nil
 }
 
@@ -142,8 +143,8 @@ func (m *monitor) watchLog(ctx context.Context, database mssql.Database) error {
 			problem = fmt.Errorf("the transaction log of %s is growing (%d MB in use) and cannot be reused until the capture job has read it: "+
 				"start the job, or give it a larger maxtrans", database.Name, used>>20)
 		}
-		m.status.warnOf(WarnLogGrowing, problem)
-		m.status.update(func(s *Status) { s.LogUsedBytes = used })
+		m.status.WarnOf(WarnLogGrowing, problem)
+		m.status.Update(func(s *feed.Status) { s.LogUsedBytes = used })
 		return nil
 	})
 }
@@ -180,7 +181,7 @@ func (m *monitor) watchLag(ctx context.Context, newest mssql.Entry, age func(tim
 				"find what holds the pipeline up, or raise the retention with sys.sp_cdc_change_job", oldest.Time.Format(time.DateTime), retention)
 		}
 	}
-	m.status.warnOf(WarnRetention, problem)
-	m.status.update(func(s *Status) { s.Lag, s.RetentionUsed = lag, used })
+	m.status.WarnOf(WarnRetention, problem)
+	m.status.Update(func(s *feed.Status) { s.Lag, s.RetentionUsed = lag, used })
 	return nil
 }

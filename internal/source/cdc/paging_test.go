@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 	"github.com/apdex-stream/apdex-stream/tests/standin"
 )
@@ -120,7 +120,7 @@ func TestTheCheckpointNeverPassesABatchInFlight(t *testing.T) {
 	assert.Equal(t, withoutClock(second), withoutClock(r.startManual().next()))
 }
 
-func withoutClock(batch *cdc.Batch) []string {
+func withoutClock(batch *feed.Batch) []string {
 	s := newSink()
 	s.take(batch)
 	return s.story()

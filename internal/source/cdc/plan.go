@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
@@ -61,7 +62,7 @@ func (r *reader) plan(ctx context.Context, t *table, top change.LSN) (blocked st
 	case state.Resync:
 		r.log.Infof("%s: taking a new snapshot, after which the stored rows that it lacks are removed", t.name)
 	case lost != "":
-		r.status.gap()
+		r.status.Gap()
 		r.log.Warnf("%s; taking a new snapshot, and then removing the rows that have vanished", lost)
 	case expired:
 		r.log.Warnf("%s: the snapshot of %s is too old to remove rows by; taking a new one", t.name, state.Snapshot.Began.Format("2006-01-02"))
@@ -87,7 +88,7 @@ func (r *reader) usable(ctx context.Context, t *table, state Table, known bool) 
 	case t.absent != nil:
 		problem, fix = t.absent.Error(), "check its name in `tables`, and GRANT SELECT on it"
 	case t.lacking(t.source.Columns) != "":
-		return "", fatalf("%s has no column %s, which the pipeline maps; it has %s. Correct the pipeline file: nothing is skipped meanwhile",
+		return "", feed.Fatalf("%s has no column %s, which the pipeline maps; it has %s. Correct the pipeline file: nothing is skipped meanwhile",
 			t.source.Name, t.lacking(t.source.Columns), t.source.ColumnNames())
 	case len(t.instances) > 0 && t.lacking(t.newest().capture.Columns) == "":
 		return "", nil
@@ -119,12 +120,12 @@ func (r *reader) usable(ctx context.Context, t *table, state Table, known bool) 
 		}
 		// Another pipeline may have been enabling it at the same moment, so only a refusal is final.
 		if !known && mssql.Classify(err) == mssql.Denied {
-			return "", fatalError{err}
+			return "", feed.Fatal(err)
 		}
 		t.unreadable = fmt.Errorf("%s, and %w", problem, err)
 		return t.unreadable.Error(), nil
 	case !known && (t.absent != nil || len(t.source.Order) > 0): // A table with no index is still being made.
-		return "", fatalf("%s: %s", problem, fix)
+		return "", feed.Fatalf("%s: %s", problem, fix)
 	}
 	return problem + ": " + fix, nil
 }
@@ -185,7 +186,7 @@ func (t *table) replacement(state Table) string {
 }
 
 func stopAtGap(what string) error {
-	return fatalf("%s; on_gap is stop: set it to resync, or run `apdex-stream resync` with this pipeline's file, to take a new snapshot", what)
+	return feed.Fatalf("%s; on_gap is stop: set it to resync, or run `apdex-stream resync` with this pipeline's file, to take a new snapshot", what)
 }
 
 func lower(names []string) []string {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/when"
 )
@@ -46,7 +47,7 @@ func (r *reader) run(ctx context.Context) error {
 	pause := when.Pauses(100*time.Millisecond, 10*time.Second)
 	for {
 		err := r.connectAndRead(ctx, pause.Reset)
-		if ctx.Err() != nil || isFatal(err) {
+		if ctx.Err() != nil || feed.IsFatal(err) {
 			return err
 		}
 		// A mistake in the set-up ends a first start. The same error later is a server in trouble.
@@ -55,9 +56,9 @@ func (r *reader) run(ctx context.Context) error {
 			err = fmt.Errorf("SQL Server at %s: %w", r.db.Address, mssql.Explain(err))
 		}
 		if class == mssql.Login && !r.loggedIn || fresh && (class == mssql.NoDatabase || class == mssql.Denied) {
-			return fatalError{err}
+			return feed.Fatal(err)
 		}
-		r.status.waitFor(err.Error())
+		r.status.WaitFor(err.Error())
 		if err := when.Sleep(ctx, pause.NextBackOff()); err != nil {
 			return err
 		}
@@ -93,7 +94,7 @@ func (r *reader) connectAndRead(ctx context.Context, worked func()) (err error) 
 				due = time.Now()
 			}
 		}
-		r.status.reading(strings.Join(blocked, "; "))
+		r.status.Reading(strings.Join(blocked, "; "))
 		if len(blocked) > 0 && time.Until(due) > blockedRetry {
 			due = time.Now().Add(blockedRetry)
 		}
@@ -186,10 +187,8 @@ type pageReader func(context.Context) (events [][]byte, more bool, err error)
 // only afterwards is it known whether the read counts: the table must be as it was described, and
 // complete must hold for the instances' new bounds. Otherwise the next plan finds out what happened.
 func (r *reader) deliver(ctx context.Context, t *table, state *Table, read pageReader, complete func() bool) error {
-	select {
-	case r.slots <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := r.outbox.Reserve(ctx); err != nil {
+		return err
 	}
 	var instances []mssql.Instance
 	var more bool
@@ -202,22 +201,18 @@ func (r *reader) deliver(ctx context.Context, t *table, state *Table, read pageR
 	}
 	valid := err == nil && t.confirm(instances) && complete()
 	if !valid || len(events) == 0 {
-		<-r.slots
+		r.outbox.Unreserve()
 		if valid {
 			r.advance(t, *state)
 		}
 		return err
 	}
-	if err := r.unanswered.Acquire(ctx, 1); err != nil {
-		<-r.slots
-		return err
-	}
 	state.HadRows = true
 	r.progress.Tables = r.progress.Tables.With(t.key, *state)
-	r.batches <- &Batch{
-		Database: r.database.Name, Table: t.name, Key: names(t.source.Key), Events: events, Backlog: more,
-		session: r.session, stored: r.ledger.add(r.progress),
-	}
+	r.outbox.Send(&feed.Batch{
+		Database: r.database.Name, Schema: t.name.Schema, Table: t.name.Table, Key: names(t.source.Key), Events: events, Backlog: more,
+		Stored: r.ledger.add(r.progress), Lost: func() { r.end(feed.ErrRejected) },
+	})
 	return nil
 }
 
@@ -235,7 +230,7 @@ func (r *reader) isolateFailure(t *table, err error) error {
 			return nil
 		}
 		if t.isNew && !r.state(t).HadRows && mssql.Classify(err) == mssql.Denied {
-			return fatalError{mssql.Explain(err)}
+			return feed.Fatal(mssql.Explain(err))
 		}
 		t.stale, t.unreadable = false, mssql.Explain(err)
 		t.blocked = t.unreadable.Error()

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
@@ -166,7 +167,7 @@ func (p *run) consume() {
 	}
 }
 
-func (p *run) next() *cdc.Batch {
+func (p *run) next() *feed.Batch {
 	p.rig.t.Helper()
 	select {
 	case batch := <-p.Batches():

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/when"
@@ -44,7 +45,7 @@ func (s *session) run(outer context.Context) error {
 	s.end = end
 	s.workers.Go(func() { s.keep(ctx) })
 	// What an earlier session left in flight must not arrive after this one's sweep.
-	if s.drain(ctx) == nil {
+	if s.outbox.Drain(ctx) == nil {
 		s.workers.Go(func() { newMonitor(s).run(ctx) })
 		end(newReader(s).run(ctx))
 	}
@@ -57,10 +58,10 @@ func (s *session) run(outer context.Context) error {
 	}
 	waiting, cancel := context.WithTimeout(outer, farewell)
 	defer cancel()
-	_ = s.drain(waiting) // what stays unacknowledged is read again
+	_ = s.outbox.Drain(waiting) // what stays unacknowledged is read again
 	last, cancel := context.WithTimeout(context.WithoutCancel(outer), farewell)
 	defer cancel()
-	if !errors.Is(cause, errRejected) { // The next session follows at once.
+	if !errors.Is(cause, feed.ErrRejected) { // The next session follows at once.
 		s.record.Holder = ""
 	}
 	if err := s.save(last, true); err != nil {
@@ -74,7 +75,7 @@ func (s *session) keep(ctx context.Context) {
 	for when.Sleep(ctx, s.config.tick()) == nil {
 		err := s.save(ctx, false)
 		if ctx.Err() == nil {
-			s.status.warnOf(warnCheckpoint, err)
+			s.status.WarnOf(warnCheckpoint, err)
 		}
 	}
 }
@@ -105,7 +106,7 @@ func (s *session) save(ctx context.Context, now bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	progress, version := s.ledger.get()
-	s.status.stored(progress, s.config.Tables)
+	showStored(s.status, progress, s.config.Tables)
 	err := s.store.Do(ctx, func(ctx context.Context, db *clickhouse.DB) error {
 		state := &s.record.State
 		// The replica is read after the progress, so it is no older than any batch that this counts.

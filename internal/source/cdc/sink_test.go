@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
@@ -70,7 +70,7 @@ func (s *sink) with(do func()) {
 	do()
 }
 
-func (s *sink) take(batch *cdc.Batch) {
+func (s *sink) take(batch *feed.Batch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, raw := range batch.Events {

@@ -133,16 +133,16 @@ func (r *reader) tendSweep(ctx context.Context, t *table) {
 	case errors.Is(err, ErrCannotSweep):
 		r.log.Warnf("%s: rows that were deleted during the gap stay downstream, until `apdex-stream verify --repair` is run there: %v", t.name, err)
 	case err != nil:
-		r.status.warnOf(warnSweep, fmt.Errorf("the rows that vanished from %s are not removed yet: %w", t.name, err))
+		r.status.WarnOf(warnSweep, fmt.Errorf("the rows that vanished from %s are not removed yet: %w", t.name, err))
 		if time.Since(t.sweep.ended) >= r.config.CheckInterval {
 			t.sweep = nil
 		}
 		return
 	default:
-		r.status.swept(t.sweep.removed)
+		r.status.Swept(t.sweep.removed)
 		r.log.Infof("%s: removed %d stored rows that the source no longer has", t.name, t.sweep.removed)
 	}
-	r.status.warnOf(warnSweep, nil)
+	r.status.WarnOf(warnSweep, nil)
 	t.sweep, state.Snapshot.Phase = nil, Done
 	r.advance(t, state)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
@@ -112,7 +113,7 @@ func (r *reader) check(ctx context.Context) (err error) {
 		t.untracked = mssql.Untracked(all, t.source)
 		t.mapped = needs.With(r.pipeline.Columns(t.name), t.source)
 		if err := needs.Check(t.source); err != nil {
-			return fatalError{err}
+			return feed.Fatal(err)
 		}
 		switch t.stale = false; {
 		case errors.Is(err, errChangeTableHidden):
@@ -138,7 +139,7 @@ func (r *reader) readNeeds(ctx context.Context) (needs Needs, err error) {
 	})
 	switch {
 	case errors.Is(err, collapse.ErrUnsuitable):
-		return needs, fatalError{err}
+		return needs, feed.Fatal(err)
 	case err != nil:
 		return needs, fmt.Errorf("%w: %w", errStoreAway, err)
 	}

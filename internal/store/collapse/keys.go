@@ -95,14 +95,34 @@ func (t *Table) eachUnseen(ctx context.Context, domain, condition string, snapsh
 		return 0, errors.New("a sweep needs the position of a snapshot")
 	}
 	version := clickhouse.Literal(string(snapshot.Version(-1)))
-	source := t.render("unseen", vars{"where": t.InDomain(domain) + " AND (" + condition + ")", "version": version})
+	exported := clickhouse.Literal(string(change.Exported))
+	source := t.render("unseen", vars{"where": t.InDomain(domain) + " AND (" + condition + ")", "version": version, "exported": exported})
 	// A row that was logged and not yet settled counts too, or it would appear after the sweep.
 	having := "max(_version) <= " + version + " AND (sum(_stored) != 0 OR argMax(_delta, _version) = 1)"
 	// An imported row that the source has never given is history, and has not vanished.
 	having += " AND max(_version) != " + clickhouse.Literal(string(change.Lowest))
+	// So is an exported row that is older than all which the source has given.
+	oldest, err := t.oldestStreamed(ctx, domain)
+	if err != nil {
+		return 0, err
+	}
+	if oldest > 0 {
+		having += fmt.Sprintf(" AND NOT (max(_version) = %s AND %s < toDateTime(%d))", exported, clickhouse.Quote(t.kept.Column), oldest)
+	}
 	err = t.eachKey(ctx, keyQuery{source: source, having: having, version: version}, func(page *Batch) error {
 		rows += uint64(page.Len())
 		return visit(page)
 	})
 	return rows, err
+}
+
+// oldestStreamed returns the age column of the oldest row that a database has given. It is zero unless the
+// domain keeps history and has exported rows.
+func (t *Table) oldestStreamed(ctx context.Context, domain string) (unix uint32, err error) {
+	if t.kept.Age == 0 {
+		return 0, nil
+	}
+	values := vars{"where": t.InDomain(domain), "exported": clickhouse.Literal(string(change.Exported)), "age": clickhouse.Quote(t.kept.Column)}
+	err = t.db.QueryRow(t.with(ctx, nil), t.render("oldest_streamed", values)).Scan(&unix)
+	return unix, err
 }

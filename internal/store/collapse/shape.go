@@ -31,8 +31,8 @@ func (t *Table) DefaultsToNull(column string) bool {
 // Contents is what a table and its log hold of a domain.
 type Contents struct {
 	Rows bool
-	// Streamed says that the log has a change or a snapshot row, and Imported that it has imported rows.
-	Streamed, Imported bool
+	// Streamed says that the log has a change or a snapshot row, and Imported and Exported that it has such rows.
+	Streamed, Imported, Exported bool
 	// Epoch is the highest in the log, or the one that was asked about if none is higher.
 	Epoch uint16
 }
@@ -41,7 +41,7 @@ type Contents struct {
 func (t *Table) Contents(ctx context.Context, domain string, epoch uint16) (Contents, error) {
 	c := Contents{Epoch: epoch}
 	values := vars{
-		"where": t.InDomain(domain), "lowest": clickhouse.Literal(string(change.Lowest)),
+		"where": t.InDomain(domain), "lowest": clickhouse.Literal(string(change.Lowest)), "exported": clickhouse.Literal(string(change.Exported)),
 		// 'z' sorts above every digit of a commit.
 		"above": clickhouse.Literal(fmt.Sprintf("%04xz", epoch)),
 	}
@@ -52,15 +52,15 @@ func (t *Table) Contents(ctx context.Context, domain string, epoch uint16) (Cont
 	// The table of versions outlives the log's entries.
 	for _, name := range []string{t.LogName, t.Name + "_versions"} {
 		var (
-			streamed, imported bool
-			newest             string
+			streamed, imported, exported bool
+			newest                       string
 		)
 		values["log"] = clickhouse.Quote(name)
-		err := t.db.QueryRow(ctx, t.render("log_contents", values)).Scan(&streamed, &imported, &newest)
+		err := t.db.QueryRow(ctx, t.render("log_contents", values)).Scan(&streamed, &imported, &exported, &newest)
 		if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
 			return c, fmt.Errorf("look at %s: %w", name, err)
 		}
-		c.Streamed, c.Imported = c.Streamed || streamed, c.Imported || imported
+		c.Streamed, c.Imported, c.Exported = c.Streamed || streamed, c.Imported || imported, c.Exported || exported
 		if higher, _, err := change.Version(newest).Commit(); err == nil {
 			c.Epoch = max(c.Epoch, higher)
 		}

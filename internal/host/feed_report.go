@@ -1,30 +1,35 @@
-package mssqlcdc
+package host
 
 import (
 	"cmp"
+	"maps"
 	"sync"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/redact"
-	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
-var gauges = map[string]func(cdc.Status) float64{
-	"apdex_stream_source_connected":       func(s cdc.Status) float64 { return flag(s.Connected) },
-	"apdex_stream_standby":                func(s cdc.Status) float64 { return flag(s.State == health.Standby) },
-	"apdex_stream_waiting":                func(s cdc.Status) float64 { return flag(s.State == health.Waiting) },
-	"apdex_stream_source_lag_seconds":     func(s cdc.Status) float64 { return s.Lag.Seconds() },
-	"apdex_stream_snapshot_rows":          func(s cdc.Status) float64 { return float64(s.SnapshotRows) },
-	"apdex_stream_snapshot_rows_estimate": func(s cdc.Status) float64 { return float64(s.SnapshotTotal) },
-	"apdex_stream_capture_stopped":        func(s cdc.Status) float64 { return flag(s.Warns(cdc.WarnCaptureStopped)) },
-	"apdex_stream_source_log_growing":     func(s cdc.Status) float64 { return flag(s.Warns(cdc.WarnLogGrowing)) },
-	"apdex_stream_source_log_used_bytes":  func(s cdc.Status) float64 { return float64(s.LogUsedBytes) },
-	"apdex_stream_retention_used_ratio":   func(s cdc.Status) float64 { return s.RetentionUsed },
-	"apdex_stream_sweep_held":             func(s cdc.Status) float64 { return flag(s.Warns(cdc.WarnSweepHeld)) },
+var feedGauges = map[string]func(feed.Status) float64{
+	"apdex_stream_source_connected":       func(s feed.Status) float64 { return flag(s.Connected) },
+	"apdex_stream_standby":                func(s feed.Status) float64 { return flag(s.State == health.Standby) },
+	"apdex_stream_waiting":                func(s feed.Status) float64 { return flag(s.State == health.Waiting) },
+	"apdex_stream_source_lag_seconds":     func(s feed.Status) float64 { return s.Lag.Seconds() },
+	"apdex_stream_snapshot_rows":          func(s feed.Status) float64 { return float64(s.SnapshotRows) },
+	"apdex_stream_snapshot_rows_estimate": func(s feed.Status) float64 { return float64(s.SnapshotTotal) },
+	"apdex_stream_sweep_held":             WarningGauge(feed.WarnSweepHeld),
 }
+
+// WarningGauge returns a gauge that is 1 while there is a warning with the code.
+func WarningGauge(code string) func(feed.Status) float64 {
+	return func(s feed.Status) float64 { return flag(s.Warns(code)) }
+}
+
+// ConfirmedGauge is Status.Confirmed as a Unix time, or zero.
+func ConfirmedGauge(s feed.Status) float64 { return float64(max(0, s.Confirmed.Unix())) }
 
 func flag(on bool) float64 {
 	if on {
@@ -33,16 +38,16 @@ func flag(on bool) float64 {
 	return 0
 }
 
-// reporter shows the source's status in the metrics and in the table that `status` reads. The two
+// reporter shows a feed's status in the metrics and in the table that `status` reads. The two
 // run apart, since the metrics matter most while ClickHouse is away.
 type reporter struct {
-	in         *input
+	in         *feedInput
 	stopped    chan struct{}
 	metrics    sync.WaitGroup
 	stopHealth func()
 }
 
-func startReporter(in *input) *reporter {
+func startReporter(in *feedInput) *reporter {
 	r := &reporter{in: in, stopped: make(chan struct{})}
 	r.stopHealth = health.Start(in.pipeline.ClickHouse, r.report, func(err error) { in.res.Logger().Warnf("%v", err) })
 	r.metrics.Go(func() { r.export(in.res.Metrics()) })
@@ -63,9 +68,9 @@ func (r *reporter) domain() string {
 }
 
 func (r *reporter) report() health.Report {
-	report := r.in.source.Status().Report
-	report.Pipeline, report.Domain = cmp.Or(r.in.pipeline.Name, r.in.config.CheckpointKey), r.domain()
-	report.Input, report.CheckpointKey = Name, r.in.config.CheckpointKey
+	report := r.in.Status().Report
+	report.Pipeline, report.Domain = cmp.Or(r.in.pipeline.Name, r.in.CheckpointKey, r.domain()), r.domain()
+	report.Input, report.CheckpointKey = r.in.Name, r.in.CheckpointKey
 	select {
 	case <-r.stopped:
 		report.State, report.Detail = health.Stopped, ""
@@ -79,15 +84,17 @@ func (r *reporter) report() health.Report {
 }
 
 func (r *reporter) export(metrics *service.Metrics) {
+	gauges := maps.Clone(feedGauges)
+	maps.Copy(gauges, r.in.Gauges)
 	series := map[string]*service.MetricGauge{}
 	for name := range gauges {
 		series[name] = metrics.NewGauge(name, "domain")
 	}
 	gaps := metrics.NewCounter("apdex_stream_gaps_total", "domain")
 	swept := metrics.NewCounter("apdex_stream_swept_rows_total", "domain")
-	var last cdc.Status
+	var last feed.Status
 	for domain := r.domain(); ; {
-		status := r.in.source.Status()
+		status := r.in.Status()
 		for name, value := range gauges {
 			series[name].SetFloat64(value(status), domain)
 		}

@@ -1,0 +1,1 @@
+SELECT filename::text, binarydata FROM config WHERE filename IN (%s) ORDER BY partno;

@@ -1,0 +1,1 @@
+SELECT filename::text, binarydata FROM params WHERE filename = 'DBNames' ORDER BY partno;

@@ -1,0 +1,1 @@
+SELECT ofset FROM _yearoffset LIMIT 1;
