@@ -7,6 +7,7 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		runCommand(),
 		streamsCommand(),
+		loadCommand(),
 		reportCommand(),
 		incidentsCommand(),
 		explainCommand(),

@@ -2,13 +2,13 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,9 +20,9 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/app/scaffold"
 	"github.com/apdex-stream/apdex-stream/internal/app/scaffold/editorschema"
 	"github.com/apdex-stream/apdex-stream/internal/onec/discover"
-	"github.com/apdex-stream/apdex-stream/internal/redact"
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc/dba"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/source/postgres"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
@@ -30,13 +30,17 @@ func initCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "init",
 		Usage: "Find the measurements in a 1C database, and write a pipeline file and the DBA's scripts",
-		Description: "For the domain orders it connects through the variable ORDERS_MSSQL_DSN, from secrets.env or the environment, such as\n" +
-			"Server=host;Database=name;User ID=user;Password=secret. Without one it writes a template. It only reads from\n" +
-			"SQL Server. It makes a password for the pipeline's own login, and puts that login's string in the variable's place\n" +
-			"in secrets.env. It overwrites nothing else.",
+		Description: "For the domain orders it connects through a variable from secrets.env or the environment:\n" +
+			"  ORDERS_MSSQL_DSN=Server=host;Database=name;User ID=user;Password=secret\n" +
+			"  ORDERS_POSTGRES_DSN=postgres://user:secret@host:5432/name\n" +
+			"Without one it writes a template. It only reads from the database. It chooses change data capture where the server has\n" +
+			"it, and otherwise polling. It makes a password for the pipeline's own login, and puts that login's string in the\n" +
+			"variable's place in secrets.env. It overwrites nothing else. With --export it needs no database.",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "domain", Usage: "a short `NAME` for this infobase, such as orders", DefaultText: "with --table, the table's"},
+			&cli.StringFlag{Name: "domain", Usage: "a short `NAME` for this infobase, such as orders", DefaultText: "with --table, the table's; with --export, " + exportDomain},
 			&cli.StringFlag{Name: "dsn", Usage: "connect with this `STRING`, not the variable's; other users of the machine can see it"},
+			&cli.StringFlag{Name: "export", Usage: "read the XML files that 1C exports into `FOLDER`, and tell what to switch on in 1C"},
+			&cli.BoolFlag{Name: "poll", Usage: "read the tables with SELECT, even if the server has change data capture"},
 			&cli.BoolFlag{Name: "kafka", Usage: "read through Debezium and Kafka, and write the connector's configuration"},
 			&cli.StringFlag{Name: "table", Usage: "mirror this ordinary `TABLE`, such as dbo.orders, and write the definition of its ClickHouse table"},
 			&cli.BoolFlag{Name: "create", Usage: "with --table, also create that table in ClickHouse"},
@@ -68,9 +72,10 @@ func runInit(c *cli.Context) error {
 		return err
 	}
 	var found string
-	switch dsn := cmp.Or(c.String("dsn"), os.Getenv(project.Variable("MSSQL_DSN"))); {
+	switch dsn := cmp.Or(c.String("dsn"), os.Getenv(project.Variable(project.Suffix()))); {
+	case project.Export != "":
 	case dsn != "":
-		if err := discoverInto(c, &project, dsn); err != nil {
+		if err := project.Discover(c.Context, dsn, discover.Choice{Register: c.String("register"), Catalog: c.String("catalog")}); err != nil {
 			return err
 		}
 		if found, err = project.Found(); err != nil {
@@ -104,7 +109,7 @@ func runInit(c *cli.Context) error {
 // projectFromFlags returns the project of a template.
 func projectFromFlags(c *cli.Context) (p scaffold.Project, _ error) {
 	p = scaffold.Project{
-		Domain: c.String("domain"), Base: discover.Template(), Template: true, Kafka: c.Bool("kafka"),
+		Domain: c.String("domain"), Base: discover.Template(), Template: true, Kafka: c.Bool("kafka"), Poll: c.Bool("poll"),
 		Dir: c.String("dir"), Windows: runtime.GOOS == "windows",
 	}
 	if c.IsSet("table") {
@@ -114,6 +119,13 @@ func projectFromFlags(c *cli.Context) (p scaffold.Project, _ error) {
 		}
 		p.Domain, p.Mirror = cmp.Or(p.Domain, strings.ToLower(name.Table)), &mssql.Table{Name: name}
 	}
+	if c.IsSet("export") {
+		folder, err := scaffold.ExportFolder(c.String("export"))
+		if err != nil {
+			return p, err
+		}
+		p.Domain, p.Export = cmp.Or(p.Domain, exportDomain), folder
+	}
 	p.Login = cmp.Or(c.String("login"), dba.LoginPrefix+strings.ReplaceAll(p.Domain, "-", "_"))
 	p.TimeZone = cmp.Or(c.String("time-zone"), zoneOfDomains(p.Dir), scaffold.LocalZone())
 	_, zoneErr := time.LoadLocation(p.TimeZone)
@@ -122,6 +134,10 @@ func projectFromFlags(c *cli.Context) (p scaffold.Project, _ error) {
 		return p, errors.New("init takes a short name for the infobase, and no arguments: apdex-stream init --domain orders")
 	case zoneErr != nil || p.TimeZone == "Local":
 		return p, fmt.Errorf("--time-zone %q is unknown: give an IANA name such as Europe/Moscow", p.TimeZone)
+	case p.Export != "" && slices.ContainsFunc([]string{"poll", "kafka", "table", "dsn", "login", "register", "catalog"}, c.IsSet):
+		return p, errors.New("--export needs no database: give only --domain, --dir and --time-zone with it")
+	case p.Poll && (p.Kafka || p.Mirror != nil):
+		return p, errors.New("--poll reads 1C's register itself: leave out --kafka and --table")
 	case p.Mirror != nil && (p.Kafka || c.IsSet("register") || c.IsSet("catalog") || c.IsSet("time-zone")):
 		return p, errors.New("--table reads one table straight from SQL Server: leave out --kafka, --register, --catalog and --time-zone")
 	case p.Mirror == nil && c.Bool("create"):
@@ -152,66 +168,33 @@ func zoneOfDomains(dir string) (zone string) {
 
 // readVariables applies the files of variables, and finds the one whose connection string would win.
 func readVariables(c *cli.Context, p *scaffold.Project) error {
-	variable, named := p.Variable("MSSQL_DSN"), flagValues(c, "env-file")
-	p.Exported = os.Getenv(variable) != ""
-	base := filepath.Join(p.Dir, envfile.Secrets)
+	named, base := flagValues(c, "env-file"), filepath.Join(p.Dir, envfile.Secrets)
+	suffixes := []string{scaffold.SQLServerSuffix, scaffold.PostgresSuffix}
 	p.Secrets = base
+	for _, suffix := range suffixes {
+		if os.Getenv(p.Variable(suffix)) != "" {
+			p.DSNSuffix, p.Exported = suffix, true
+		}
+	}
 	for i, path := range append([]string{envfile.Secrets, base}, envfile.Expand(named)...) {
 		variables, err := envfile.Read(path)
 		if err != nil {
 			return err
 		}
-		if _, has := variables[variable]; has {
-			p.Secrets = path
+		for _, suffix := range suffixes {
+			if _, has := variables[p.Variable(suffix)]; !has || p.DSNSuffix != "" && p.DSNSuffix != suffix {
+				continue
+			}
+			p.Secrets, p.DSNSuffix = path, suffix
 			if i < 2 {
 				base = path
 			}
 		}
 	}
+	if p.DSNSuffix == "" && postgres.IsDSN(c.String("dsn")) {
+		p.DSNSuffix = scaffold.PostgresSuffix
+	}
 	return envfile.ApplyOver(base, named...)
-}
-
-func discoverInto(c *cli.Context, project *scaffold.Project, dsn string) (err error) {
-	redact.RememberDSN(dsn)
-	if project.Connection, err = mssql.ParseDSN(dsn); err != nil {
-		return err
-	}
-	db, err := mssql.Open(dsn)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = db.Close() }()
-	if err := db.PingContext(c.Context); err != nil {
-		fix := mssql.ConnectionFix(err)
-		if project.Connection.User == project.Login && mssql.Number(err) != 0 {
-			fix = "this is the pipeline's own login, which enable.sql creates; until then, give init the string of 1C's login or an administrator's"
-		}
-		return fmt.Errorf("cannot use SQL Server at %s: %w\nFix: %s", db.Address, err, fix)
-	}
-	if project.Mirror != nil {
-		err = describeMirror(c.Context, db, project)
-	} else {
-		project.Base, err = discover.Read(c.Context, db.DB, discover.Choice{Register: c.String("register"), Catalog: c.String("catalog")})
-	}
-	if err != nil {
-		return err
-	}
-	project.Template = false
-	exists, err := mssql.LoginExists(c.Context, db, project.Login)
-	if err != nil {
-		return err
-	}
-	return project.ChoosePassword(exists)
-}
-
-func describeMirror(ctx context.Context, db *mssql.DB, project *scaffold.Project) error {
-	database, err := mssql.ReadDatabase(ctx, db)
-	if err != nil {
-		return err
-	}
-	project.Base = &discover.Infobase{Database: database.Name}
-	*project.Mirror, err = mssql.Resolve(ctx, db, project.Mirror.Name)
-	return err
 }
 
 func createMirror(c *cli.Context, project scaffold.Project) error {

@@ -63,7 +63,7 @@ func periodFlags(own ...cli.Flag) []cli.Flag {
 
 func checkFlags(own ...cli.Flag) []cli.Flag {
 	return periodFlags(append(own,
-		&cli.StringFlag{Name: "source", Usage: "read SQL Server at `DSN`", DefaultText: "the input's, or the domain's in verify.sources"},
+		&cli.StringFlag{Name: "source", Usage: "read SQL Server or PostgreSQL at `DSN`", DefaultText: "the input's, or the domain's in verify.sources"},
 		&cli.IntFlag{Name: "rows-per-second", Usage: "read the source no faster than `N`; 0 is no limit", DefaultText: "verify.rows_per_second, 50000"},
 		&cli.UintFlag{Name: "show", Value: 10, Usage: "list `N` rows of each kind of difference"},
 		&cli.BoolFlag{Name: "force", Usage: "remove extra rows even if the source gave none, or the pipeline rejects some"},
@@ -109,7 +109,7 @@ func runCheck(c *cli.Context, o verify.Options) error {
 
 func nextStep(p *maintain.Pipeline, o verify.Options, result verify.Report) (advice string) {
 	if result.Against == "log" {
-		advice += "The log cannot show a change that never arrived. To compare with SQL Server, add --source DSN.\n"
+		advice += "The log cannot show a change that never arrived. To compare with the database, add --source DSN.\n"
 	}
 	if result.Outcome() == verify.Different && !o.Repair && result.Found().Total() > result.Found()[verify.Merged] {
 		advice += "To mend it, add --repair.\n"

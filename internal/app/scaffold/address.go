@@ -15,10 +15,13 @@ var carriedOver = []string{
 }
 
 // WindowsLogin reports whether the pipeline's login is a Windows account, which has no password of its own.
-func (p Project) WindowsLogin() bool { return strings.Contains(p.Login, `\`) }
+func (p Project) WindowsLogin() bool { return p.Postgres == nil && strings.Contains(p.Login, `\`) }
 
 // DSN returns the connection string of the pipeline's login, with a placeholder for a password that is not known.
 func (p Project) DSN() string {
+	if p.Postgres != nil {
+		return p.postgresDSN()
+	}
 	server := p.Connection.Host
 	if p.Connection.Instance != "" {
 		server += `\` + p.Connection.Instance

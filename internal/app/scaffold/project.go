@@ -2,7 +2,11 @@
 package scaffold
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"net/url"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -26,15 +30,21 @@ type Project struct {
 	Created bool
 	// Template says that Base is made up.
 	Template bool
-	Kafka    bool
-	TimeZone string
-	// Login is the SQL Server login that the pipeline will use. Its Password is empty when not known.
+	// Kafka, Poll and Export, which is a folder, choose the source. With none it is change data capture.
+	Kafka, Poll bool
+	Export      string
+	TimeZone    string
+	// Login is the login that the pipeline will use. Its Password is empty when not known.
 	Login, Password string
 	// Secrets is the file that gets the login's connection string. Exported says that the environment has one too.
 	Secrets  string
 	Exported bool
 	// Connection is how init reached the server, and is zero for a template.
 	Connection msdsn.Config
+	// Postgres takes its place on PostgreSQL.
+	Postgres *url.URL
+	// DSNSuffix ends the name of the variable that has the connection string.
+	DSNSuffix string
 	// Dir is the folder that gets the files.
 	Dir string
 	// Windows spells commands and paths for PowerShell.
@@ -63,6 +73,15 @@ func (p Project) ConnectorPath() string { return "debezium/" + p.Domain + ".json
 func (p Project) Variable(suffix string) string {
 	return strings.ToUpper(strings.ReplaceAll(p.Domain, "-", "_")) + "_" + suffix
 }
+
+// The endings of the variables that init looks for a connection string in.
+const (
+	SQLServerSuffix = "MSSQL_DSN"
+	PostgresSuffix  = "POSTGRES_DSN"
+)
+
+// Suffix returns DSNSuffix, or SQL Server's if that is not set.
+func (p Project) Suffix() string { return cmp.Or(p.DSNSuffix, SQLServerSuffix) }
 
 // Reference returns a variable as a pipeline file refers to it.
 func (p Project) Reference(suffix string) string { return "${" + p.Variable(suffix) + "}" }
@@ -127,4 +146,20 @@ func (p Project) plan() dba.Plan {
 		plan.Tables = append(plan.Tables, mssql.Name{Schema: t.Schema, Table: t.Name})
 	}
 	return plan
+}
+
+// windowsPath matches a path on a drive or a share, which may be meant for another machine.
+var windowsPath = regexp.MustCompile(`^([A-Za-z]:[\\/]|\\\\)`)
+
+// ExportFolder returns a folder as a pipeline file should name it: a service has another working folder.
+func ExportFolder(given string) (string, error) {
+	// cmd.exe takes the quote of "D:\export\" for a part of the name.
+	given = strings.TrimSuffix(strings.TrimSpace(given), `"`)
+	switch {
+	case given == "" || strings.Contains(given, "${"):
+		return "", errors.New("--export takes the folder that 1C exports into, with no ${ in its name")
+	case windowsPath.MatchString(given):
+		return given, nil
+	}
+	return filepath.Abs(given)
 }

@@ -32,6 +32,15 @@ func (p Project) Files(schema []byte) ([]File, error) {
 		}
 		rendered, files = [][2]string{{p.PipelinePath(), "mirror.yaml"}}, []File{{Path: p.MirrorPath(), Content: ddl}}
 	}
+	scripts := dba.Scripts
+	switch {
+	case p.Export != "":
+		rendered, scripts = [][2]string{{p.PipelinePath(), "export.yaml"}}, nil
+	case p.Postgres != nil:
+		rendered, scripts = append(rendered, [2]string{p.ScriptsPath() + "/" + dba.Grant, "grant-postgres.sql"}), nil
+	case p.Poll:
+		scripts = []string{dba.Grant}
+	}
 	for _, r := range rendered {
 		text, err := p.render(r[1])
 		if err != nil {
@@ -39,7 +48,7 @@ func (p Project) Files(schema []byte) ([]File, error) {
 		}
 		files = append(files, File{Path: r[0], Content: text})
 	}
-	for _, name := range dba.Scripts {
+	for _, name := range scripts {
 		text, err := p.plan().Script(name)
 		if err != nil {
 			return nil, err
@@ -64,11 +73,17 @@ func (p Project) Found() (string, error) {
 }
 
 // Next tells the user what to do with the files.
-func (p Project) Next() (string, error) { return p.render("next.txt") }
+func (p Project) Next() (string, error) {
+	if p.Export != "" {
+		return p.render("export-next.txt")
+	}
+	return p.render("next.txt")
+}
 
 func (p Project) render(name string) (string, error) {
 	t, err := template.New(name+".tmpl").Funcs(template.FuncMap{
 		"line":    oneLine,
+		"literal": literal,
 		"section": section,
 		"source":  source,
 		"indent":  func(s string) string { return "     " + strings.ReplaceAll(strings.TrimSpace(s), "\n", "\n     ") },

@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"crypto/rand"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/envfile"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
+	"github.com/apdex-stream/apdex-stream/internal/source/postgres"
 )
 
 // passwordEnd gives a random text the four kinds of character that a password policy may ask for.
@@ -17,18 +19,41 @@ const passwordEnd = "-Az9"
 
 var madeByInit = regexp.MustCompile(`^[A-Z2-7]{26,}` + passwordEnd + `$`)
 
+// account is who a connection string logs in as, and where.
+type account struct{ server, user, password string }
+
+func (p Project) account() account {
+	if u := p.Postgres; u != nil {
+		password, _ := u.User.Password()
+		return account{u.Scheme + u.Host, u.User.Username(), password}
+	}
+	c := p.Connection
+	return account{fmt.Sprint(c.Host, "/", c.Instance, ":", c.Port), c.User, c.Password}
+}
+
+// accountOf is zero for a value that is no connection string.
+func accountOf(dsn string) account {
+	var p Project
+	if postgres.IsDSN(dsn) {
+		p.Postgres, _ = postgres.ParseURL(dsn)
+	} else {
+		p.Connection, _ = mssql.ParseDSN(dsn)
+	}
+	return p.account()
+}
+
 // ChoosePassword finds the password of the pipeline's login among the connection strings at hand, or
 // makes one for a login that is yet to be created. Otherwise it is left to the user.
 func (p *Project) ChoosePassword(loginExists bool) error {
-	if strings.EqualFold(p.Connection.User, p.Login) {
-		p.Password = p.Connection.Password
+	own := p.account()
+	if strings.EqualFold(own.user, p.Login) {
+		p.Password = own.password
 		return nil
 	}
 	saved, err := envfile.Read(p.Secrets)
 	for _, name := range slices.Sorted(maps.Keys(saved)) {
-		c, err := mssql.ParseDSN(saved[name])
-		if err == nil && strings.EqualFold(c.User, p.Login) && c.Host == p.Connection.Host && c.Port == p.Connection.Port && c.Instance == p.Connection.Instance {
-			p.Password = c.Password
+		if other := accountOf(saved[name]); strings.EqualFold(other.user, p.Login) && other.server == own.server {
+			p.Password = other.password
 			return nil
 		}
 	}
@@ -46,7 +71,7 @@ func (p Project) SaveSecrets() error {
 	if p.Template || !p.KnowsLogin() {
 		return nil
 	}
-	variables := [][2]string{{"MSSQL_DSN", p.DSN()}}
+	variables := [][2]string{{p.Suffix(), p.DSN()}}
 	if p.Kafka {
 		variables = append(variables, [][2]string{
 			{"DB_HOST", p.Connection.Host}, {"DB_NAME", p.Base.Database}, {"DB_USER", p.Login}, {"DB_PASSWORD", p.Password},

@@ -31,11 +31,13 @@ const (
 	Resume     = "resume.sql"
 	FreeLog    = "free-log.sql"
 	Remove     = "remove.sql"
+	// Grant is the only one that polling needs.
+	Grant = "grant.sql"
 	// InitGrants is what init itself needs.
 	InitGrants = "init-grants.sql"
 )
 
-// Scripts are those that init writes for a domain.
+// Scripts are those that init writes for a domain that is captured.
 var Scripts = []string{Enable, RestoreJob, Pause, Resume, FreeLog, Remove}
 
 //go:embed *.sql parts

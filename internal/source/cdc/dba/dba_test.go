@@ -14,7 +14,7 @@ import (
 func TestEveryScriptIsOneValidBatchWhateverTheNames(t *testing.T) {
 	plan := dba.Plan{Database: "База ]'--", Login: `DOM\o'neil]`, Tables: []mssql.Name{{Schema: "d'b]o", Table: "_InfoRg1"}, {Schema: "dbo", Table: "_Reference2"}}}
 	// steps.sql is inside a string in the job's script, where the parser does not look.
-	for name, statements := range map[string]int{dba.Enable: 30, dba.RestoreJob: 15, dba.Remove: 13, dba.Pause: 8, dba.Resume: 15, dba.FreeLog: 12, dba.InitGrants: 5, "parts/steps.sql": 20} {
+	for name, statements := range map[string]int{dba.Enable: 30, dba.RestoreJob: 15, dba.Remove: 13, dba.Pause: 8, dba.Resume: 15, dba.FreeLog: 12, dba.InitGrants: 5, dba.Grant: 15, "parts/steps.sql": 20} {
 		text, err := plan.Script(name)
 		require.NoError(t, err)
 		script, err := parser.Parse(t.Context(), strings.NewReader(text))
