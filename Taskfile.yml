@@ -91,6 +91,17 @@ tasks:
       - go vet -tags debezium ./tests/debezium
       - go test -tags debezium -count=1 -timeout 15m -v ./tests/debezium {{.CLI_ARGS}}
 
+  test:windows:
+    desc: Run the Windows build and its service under Wine (needs Debian's wine64 and binutils, on x86-64)
+    cmds:
+      - go vet -tags wine ./tests/wine
+      - go test -tags wine -count=1 -timeout 10m -v ./tests/wine {{.CLI_ARGS}}
+
+  bench:sources:
+    desc: Measure the loading of exports, a look at a large folder, and what polling costs PostgreSQL
+    cmds:
+      - go test ./internal/onec/export ./tests/e2e -p 1 -run '^$' -bench 'Export|Poll' -benchtime 1x -timeout 1h {{.CLI_ARGS}}
+
   lint:compose:
     desc: Check the compose files (needs Docker Compose 2, and no Docker engine)
     env: {CLICKHOUSE_PASSWORD: x, APDEX_HTTP_PASSWORD: x, ORDERS_MSSQL_DSN: x, PAYMENTS_DB_HOST: x, PAYMENTS_DB_NAME: x, PAYMENTS_DB_USER: x, PAYMENTS_DB_PASSWORD: x}

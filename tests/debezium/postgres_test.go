@@ -93,6 +93,14 @@ func TestClickHouseEqualsPostgreSQLAfterDebeziumIsKilled(t *testing.T) {
 	converge("inserts, deletes and updates")
 	debezium.await(debezium.savedAChange)
 
+	// verify reads PostgreSQL itself, and waits for the connector before it calls a difference real.
+	require.Contains(t, env.Output(t, "verify", "--source", source.Config().ConnString(), pipeline), "equal")
+	require.NoError(t, db.Exec(t.Context(), "DELETE FROM measurements WHERE session = 2005"))
+	require.Equal(t, 1, env.Run(t, "verify", "--source", source.Config().ConnString(), pipeline).Code)
+	env.Output(t, "verify", "--repair", "--source", source.Config().ConnString(), pipeline)
+	execute("UPDATE _inforg4821 SET _fld4831 = 'Иванова' WHERE _fld4824 = 2005")
+	converge("a repair, and a change of the repaired row")
+
 	// This task has made the slot, so its snapshots all have one LSN, which is below the changes'.
 	env.Output(t, "resync", pipeline)
 	signal(t, broker, `{"type":"execute-snapshot","data":{"type":"blocking","data-collections":["public._inforg4821","public._reference58"]}}`)

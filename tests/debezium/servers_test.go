@@ -11,10 +11,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
-	"strconv"
-	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -22,6 +19,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
+	"github.com/apdex-stream/apdex-stream/tests/pgtest"
 )
 
 func TestMain(m *testing.M) { chtest.Main(m) }
@@ -124,40 +122,8 @@ func startKafka(t *testing.T) (address, guarded string) {
 // startPostgres returns a connection to an empty server that can decode its log.
 func startPostgres(t *testing.T) *pgx.Conn {
 	t.Helper()
-	initdb, err := exec.LookPath("initdb")
-	if installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(installed) > 0 {
-		initdb, err = installed[len(installed)-1], nil
-	}
-	require.NoError(t, err, "run tests/debezium/install.sh")
-
-	// Not t.TempDir, whose parent only this user may enter: PostgreSQL refuses to run as root.
-	dir, err := os.MkdirTemp("", "postgres")
+	conn, err := pgx.Connect(t.Context(), pgtest.Start(t, "wal_level=logical").DSN())
 	require.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	attributes := &syscall.SysProcAttr{}
-	if os.Geteuid() == 0 {
-		nobody, err := user.Lookup("nobody")
-		require.NoError(t, err)
-		uid, _ := strconv.Atoi(nobody.Uid)
-		gid, _ := strconv.Atoi(nobody.Gid)
-		require.NoError(t, os.Chown(dir, uid, gid))
-		attributes.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-	}
-	program := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(filepath.Dir(initdb), name), append(args, "-D", dir)...)
-		cmd.Dir, cmd.SysProcAttr = dir, attributes
-		return cmd
-	}
-
-	address := harness.FreeAddress(t)
-	host, port, _ := net.SplitHostPort(address)
-	run(t, program("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C"))
-	var conn *pgx.Conn
-	postgres := program("postgres", "-h", host, "-p", port, "-k", "", "-c", "wal_level=logical", "-c", "fsync=off")
-	serve(t, "PostgreSQL", postgres, syscall.SIGQUIT).await(func() (err error) {
-		conn, err = pgx.Connect(t.Context(), "postgres://postgres@"+address+"/postgres")
-		return err
-	})
 	return conn
 }
 

@@ -60,6 +60,8 @@ type faultRun struct {
 	comparisons int
 	// logExpired says that entries of the log are in plain.expired alone.
 	logExpired bool
+	// resends says that the input sends rows again even when nothing fails.
+	resends bool
 }
 
 func newFaultRun(t *testing.T, sink func([]workload.Event)) *faultRun {
@@ -148,7 +150,9 @@ func (r *faultRun) run(kinds []fault) {
 	r.process.Eventually(r.compare)
 	r.infobase.Step(100)
 	r.process.Eventually(r.compare)
-	require.NoError(t, comparePlain(), "until something fails, plain sign inserts are right too")
+	if !r.resends {
+		require.NoError(t, comparePlain(), "until something fails, plain sign inserts are right too")
+	}
 
 	r.startTraffic()
 	defer func() { r.stopTraffic() }()

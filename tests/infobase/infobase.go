@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5/stdlib"
 )
 
 // Field is a dimension, a resource or an attribute.
@@ -100,7 +102,7 @@ func (b Base) CreateMetadata(ctx context.Context, db *sql.DB) error {
 	if b.YearOffset >= 0 {
 		ddl += fmt.Sprintf("CREATE TABLE dbo._YearOffset ([Offset] int NOT NULL);\nINSERT INTO dbo._YearOffset ([Offset]) VALUES (%d);", b.YearOffset)
 	}
-	if _, err := db.ExecContext(ctx, ddl); err != nil {
+	if _, err := db.ExecContext(ctx, inDialect(db, ddl)); err != nil {
 		return err
 	}
 	var entries []string
@@ -157,9 +159,17 @@ func PutFile(ctx context.Context, db *sql.DB, table, name, text string) error {
 	parts := slices.Collect(slices.Chunk(blob.Bytes(), blob.Len()/2+1))
 	for number, part := range slices.Backward(parts) {
 		insert := "INSERT INTO dbo." + table + " (FileName, DataSize, BinaryData, PartNo) VALUES (@p1, @p2, @p3, @p4);"
-		if _, err := db.ExecContext(ctx, insert, name, blob.Len(), part, number); err != nil {
+		if _, err := db.ExecContext(ctx, inDialect(db, insert), name, blob.Len(), part, number); err != nil {
 			return fmt.Errorf("%s row %s: %w", table, name, err)
 		}
 	}
 	return nil
+}
+
+// inDialect rewrites a statement about the metadata if the database is PostgreSQL.
+func inDialect(db *sql.DB, statement string) string {
+	if _, isPostgres := db.Driver().(*stdlib.Driver); !isPostgres {
+		return statement
+	}
+	return strings.NewReplacer("dbo.", "", "nvarchar", "varchar", "varbinary(max)", "bytea", "[Offset]", "ofset", "@p", "$").Replace(statement)
 }

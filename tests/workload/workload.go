@@ -28,6 +28,9 @@ type Options struct {
 	Sink func([]Event)
 	// Now is the infobase's clock, time.Now by default.
 	Now func() time.Time
+
+	// apply writes a transaction to a database that is not a standin.Source.
+	apply func([]standin.Change)
 }
 
 // Workload is an infobase at work. It is safe for concurrent use.
@@ -96,6 +99,9 @@ func (w *Workload) commit(changes ...standin.Change) {
 		if commit := w.source.Apply(changes...); !commit.IsZero() {
 			w.lastCommit = commit.String()
 		}
+	}
+	if w.options.apply != nil {
+		w.options.apply(changes)
 	}
 	if w.options.Sink != nil {
 		w.options.Sink(w.events(changes))

@@ -63,8 +63,27 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
+// bridge joins the first Copy with the next ones across hours that have few rows. Sending a page of rows
+// again costs less than another sweep.
+func (r *reader) bridge() {
+	for len(r.Copies) > 1 {
+		var between uint64
+		for _, at := range r.hours.within(r.Copies[0].To, r.Copies[1].From) {
+			between += r.hours.digests[at].Rows
+		}
+		if between > mostPageRows {
+			return
+		}
+		r.Copies[0].To = r.Copies[1].To
+		r.Copies = slices.Delete(r.Copies, 1, 2)
+	}
+}
+
 // copyPage sends the next page of the first Copy.
 func (r *reader) copyPage(ctx context.Context) error {
+	if r.piece == nil {
+		r.bridge()
+	}
 	c := r.Copies[0]
 	if r.piece == nil {
 		r.Clean, r.unfinished = r.Clean && !r.unfinished, true
