@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -19,14 +20,12 @@ func backupCommand() *cli.Command {
 		ArgsUsage:   "FILE",
 		Description: "The file has every table and view of the database. An older backup of that name is replaced once the new one is whole.",
 		Flags:       loaderFlags(),
-		Action: withBackupFile(func(c *cli.Context, config clickhouse.Config, path string) error {
-			return withClickHouse(c, config, func(db *clickhouse.DB) error {
-				s, err := backup.Write(c.Context, db, path, percentLines(c.App.ErrWriter, "Saving"))
-				if err != nil {
-					return err
-				}
-				return summarize(c, db, s, fmt.Sprintf("Saved %d rows of %d tables from %s to %s.", s.Rows, s.Tables, config, path))
-			})
+		Action: onStore("apdex.backup", func(c *cli.Context, config clickhouse.Config, db *clickhouse.DB) error {
+			s, err := backup.Write(c.Context, db, c.Args().First(), percentLines(c.App.ErrWriter, "Saving"))
+			if err != nil {
+				return err
+			}
+			return summarize(c, db, s, fmt.Sprintf("Saved %d rows of %d tables from %s to %s.", s.Rows, s.Tables, config, c.Args().First()))
 		}),
 	}
 }
@@ -38,33 +37,18 @@ func restoreCommand() *cli.Command {
 		ArgsUsage:   "FILE",
 		Description: "The store may be of another kind than the one that was saved. Pipelines then catch up by themselves.",
 		Flags:       loaderFlags(),
-		Action: withBackupFile(func(c *cli.Context, config clickhouse.Config, path string) error {
-			file, err := backup.Open(c.Context, path, percentLines(c.App.ErrWriter, "Checking"))
+		Action: onStore("apdex.backup", func(c *cli.Context, config clickhouse.Config, db *clickhouse.DB) error {
+			file, err := backup.Open(c.Context, c.Args().First(), percentLines(c.App.ErrWriter, "Checking"))
 			if err != nil {
 				return err
 			}
-			return withClickHouse(c, config, func(db *clickhouse.DB) error {
-				s, err := file.Restore(c.Context, db, percentLines(c.App.ErrWriter, "Restoring"))
-				if err != nil {
-					return err
-				}
-				return summarize(c, db, s, fmt.Sprintf("Restored %d rows of %d tables to %s, as of %s. Start the pipelines: they catch up from there.",
-					s.Rows, s.Tables, config, s.TakenAt.Format(time.RFC3339)))
-			})
+			s, err := file.Restore(c.Context, db, percentLines(c.App.ErrWriter, "Restoring"))
+			if err != nil {
+				return err
+			}
+			return summarize(c, db, s, fmt.Sprintf("Restored %d rows of %d tables to %s, as of %s. Start the pipelines: they catch up from there.",
+				s.Rows, s.Tables, config, s.TakenAt.Format(time.RFC3339)))
 		}),
-	}
-}
-
-func withBackupFile(run func(c *cli.Context, config clickhouse.Config, path string) error) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		if c.NArg() != 1 {
-			return fmt.Errorf("name one file, as in: %s apdex.backup", c.Command.HelpName)
-		}
-		s, err := loadSettings(c)
-		if err != nil {
-			return err
-		}
-		return run(c, s.ClickHouse, c.Args().First())
 	}
 }
 
@@ -84,14 +68,10 @@ func summarize(c *cli.Context, db *clickhouse.DB, s backup.Summary, outcome stri
 		outcome += "\nLeft out " + what
 	}
 	doubts, err := doubt.List(c.Context, db)
-	if err != nil {
-		return err
-	}
 	for _, d := range doubts {
 		outcome += "\nWARNING: " + d.String()
 	}
-	_, err = fmt.Fprintln(c.App.Writer, outcome)
-	return err
+	return errors.Join(say(c, "%s", outcome), err)
 }
 
 func addReplicaCommand() *cli.Command {

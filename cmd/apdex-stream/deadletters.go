@@ -187,6 +187,5 @@ func discardDeadLetters(c *cli.Context) error {
 		removed += len(page)
 		return nil
 	})
-	_, printErr := fmt.Fprintf(c.App.Writer, "Dead letters removed: %d\n", removed)
-	return errors.Join(err, printErr)
+	return errors.Join(err, say(c, "Dead letters removed: %d", removed))
 }

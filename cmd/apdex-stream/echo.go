@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"os"
 
 	"github.com/urfave/cli/v2"
 	"gopkg.in/yaml.v3"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
+	"github.com/apdex-stream/apdex-stream/internal/app/scaffold/editorschema"
 )
 
 func echoCommand() *cli.Command {
@@ -34,6 +36,28 @@ func echoCommand() *cli.Command {
 			encoder := yaml.NewEncoder(c.App.Writer)
 			encoder.SetIndent(2)
 			return errors.Join(encoder.Encode(&root), encoder.Close())
+		},
+	}
+}
+
+func schemaCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "schema",
+		Usage: "Print the JSON schema that gives editors completion in pipeline files",
+		Flags: []cli.Flag{
+			// Windows PowerShell would save redirected output as UTF-16.
+			&cli.StringFlag{Name: "output", Usage: "write it to `FILE`, replacing that"},
+		},
+		Action: func(c *cli.Context) error {
+			schema, err := editorschema.Generate()
+			if err != nil {
+				return err
+			}
+			if path := c.String("output"); path != "" {
+				return os.WriteFile(path, schema, 0o644)
+			}
+			_, err = c.App.Writer.Write(schema)
+			return err
 		},
 	}
 }

@@ -32,9 +32,8 @@ func runMend(c *cli.Context) error {
 	if err := errors.Join(append(problems, err)...); err != nil {
 		return err
 	}
-	say := func(format string, args ...any) { _, _ = fmt.Fprintf(c.App.Writer, format+"\n", args...) }
 	return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error {
-		if err := maintain.SetAsideDamaged(c.Context, db, func(table, part string) { say("%s: the part %s is damaged", table, part) }); err != nil {
+		if err := maintain.SetAsideDamaged(c.Context, db, func(table, part string) { _ = say(c, "%s: the part %s is damaged", table, part) }); err != nil {
 			return err
 		}
 		for _, file := range slices.DeleteFunc(files, func(f *pipelinefile.File) bool { return !f.Stores() }) {
@@ -47,7 +46,7 @@ func runMend(c *cli.Context) error {
 			if err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", file.Name, err))
 			} else if outcome != "" {
-				say("%s: %s", file.Name, outcome)
+				_ = say(c, "%s: %s", file.Name, outcome)
 			}
 		}
 		doubts, err := doubt.List(c.Context, db)
@@ -57,8 +56,7 @@ func runMend(c *cli.Context) error {
 		if err := errors.Join(append(problems, err)...); err != nil {
 			return err
 		}
-		say("Every part of %s matches its checksums, and no domain is in doubt.", s.ClickHouse)
-		return nil
+		return say(c, "Every part of %s matches its checksums, and no domain is in doubt.", s.ClickHouse)
 	})
 }
 
@@ -69,20 +67,11 @@ func acceptLossCommand() *cli.Command {
 		ArgsUsage:   "DOMAIN",
 		Description: "It changes no row. Doubts with other causes stay.",
 		Flags:       loaderFlags(),
-		Action: func(c *cli.Context) error {
-			if c.NArg() != 1 {
-				return errors.New("name one domain, as in: apdex-stream accept-loss orders")
-			}
-			s, err := loadSettings(c)
-			if err != nil {
-				return err
-			}
-			return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error { return acceptLoss(c, db) })
-		},
+		Action:      onStore("orders", acceptLoss),
 	}
 }
 
-func acceptLoss(c *cli.Context, db *clickhouse.DB) error {
+func acceptLoss(c *cli.Context, _ clickhouse.Config, db *clickhouse.DB) error {
 	doubts, err := doubt.List(c.Context, db)
 	if err != nil {
 		return err

@@ -146,3 +146,36 @@ func readClickHouse[T any](c *cli.Context, s *config.Settings, read func(context
 	})
 	return result, err
 }
+
+// onStore is the action of a command that takes no pipeline file, and one argument such as example.
+func onStore(example string, run func(*cli.Context, clickhouse.Config, *clickhouse.DB) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if c.NArg() != 1 {
+			return fmt.Errorf("give one %s, as in: %s %s", c.Command.ArgsUsage, c.Command.HelpName, example)
+		}
+		s, err := loadSettings(c)
+		if err != nil {
+			return err
+		}
+		return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) error { return run(c, s.ClickHouse, db) })
+	}
+}
+
+// onPipeline is the action of a command that does one thing to a pipeline, and says what came of it.
+func onPipeline(run func(*cli.Context, *maintain.Pipeline) (outcome string, _ error)) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		return withPipeline(c, func(p *maintain.Pipeline, _ *config.Settings) error {
+			outcome, err := run(c, p)
+			if err != nil {
+				return err
+			}
+			return say(c, "%s: %s", p.Name(), outcome)
+		})
+	}
+}
+
+// say prints a line of a command's result.
+func say(c *cli.Context, format string, args ...any) error {
+	_, err := fmt.Fprintf(c.App.Writer, format+"\n", args...)
+	return err
+}

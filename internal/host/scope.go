@@ -39,3 +39,11 @@ func (p *Pipeline) Scope() (scope timeline.Scope, ok bool) {
 	scope.Domain = cmp.Or(scope.Domain, p.Layout.Table)
 	return scope, scope.Domain != ""
 }
+
+// Domain returns the domain that a processor has declared, or "".
+func (p *Pipeline) Domain() string {
+	if mappings := p.Mappings(); len(mappings) > 0 {
+		return mappings[0].Domain
+	}
+	return ""
+}

@@ -33,7 +33,6 @@ type guard struct {
 
 	// verdicts has the error, or nil, of each origin that has been judged.
 	verdicts sync.Map
-	storing  sync.Mutex
 	conn     *coredb.Conn
 
 	watching sync.Mutex
@@ -48,11 +47,6 @@ func (g *guard) scope() (timeline.Scope, bool) {
 
 // store waits for ClickHouse as the output does.
 func (g *guard) store(use func(context.Context, *clickhouse.DB) error) error {
-	g.storing.Lock()
-	defer g.storing.Unlock()
-	if g.conn == nil {
-		g.conn = coredb.New(g.pipeline.ClickHouse)
-	}
 	return backoff.Retry(func() error {
 		err := g.conn.Do(g.life, use)
 		if err != nil && (g.pipeline.Upkeep || !clickhouse.Transient(err) && !errors.Is(err, context.DeadlineExceeded)) {
@@ -60,14 +54,6 @@ func (g *guard) store(use func(context.Context, *clickhouse.DB) error) error {
 		}
 		return err
 	}, backoff.WithContext(when.Pauses(time.Second/2, 5*time.Second), g.life))
-}
-
-func (g *guard) close() {
-	g.storing.Lock()
-	defer g.storing.Unlock()
-	if g.conn != nil {
-		g.conn.Close()
-	}
 }
 
 // checkPlace refuses a table's events from any place but the first in their epoch.

@@ -16,6 +16,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
+	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 )
 
 const (
@@ -121,7 +122,7 @@ func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processo
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
-	p.guard = guard{pipeline: host.Of(res), waters: map[origin]*debezium.HighWater{}}
+	p.guard = guard{pipeline: host.Of(res), conn: coredb.New(host.Of(res).ClickHouse), waters: map[origin]*debezium.HighWater{}}
 	p.guard.life, p.stop = context.WithCancel(context.Background())
 	p.guard.pipeline.DeclareEvents(timeline.Scope{FileEpoch: options.Epoch, Places: p.places})
 	p.rewound.Incr(0)
@@ -220,6 +221,6 @@ func (p *processor) explain(err error, ordered bool) error {
 
 func (p *processor) Close(context.Context) error {
 	p.stop()
-	p.guard.close()
+	p.guard.conn.Close()
 	return nil
 }

@@ -30,7 +30,6 @@ type bookkeeper struct {
 	stopHealing context.CancelFunc
 	healing     sync.WaitGroup
 
-	mu   sync.Mutex
 	conn *coredb.Conn
 }
 
@@ -45,16 +44,10 @@ func startBookkeeper(r *reporter, config kafka.ConsumerConfig) *bookkeeper {
 	ctx, cancel := context.WithCancel(context.Background())
 	b.stopHealing = cancel
 	if scope, ok := r.pipeline.Scope(); ok {
-		b.feed = &timeline.Feed{Scope: scope, Source: config.Source, Store: b.store}
+		b.feed = &timeline.Feed{Scope: scope, Source: config.Source, Store: b.conn.Do}
 		b.healing.Go(func() { b.heal(ctx) })
 	}
 	return b
-}
-
-func (b *bookkeeper) store(ctx context.Context, use func(context.Context, *clickhouse.DB) error) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.conn.Do(ctx, use)
 }
 
 // start returns a consumer that goes by the domain's present epochs.
@@ -106,14 +99,14 @@ func (b *bookkeeper) heal(ctx context.Context) {
 
 // Keep implements kafka.Ledger.
 func (b *bookkeeper) Keep(ctx context.Context, offsets map[kafka.Partition]kafka.Stored) error {
-	return b.store(ctx, func(ctx context.Context, db *clickhouse.DB) error {
+	return b.conn.Do(ctx, func(ctx context.Context, db *clickhouse.DB) error {
 		return kafka.SaveOffsets(ctx, db, b.config.Group, offsets)
 	})
 }
 
 // Recall implements kafka.Ledger.
 func (b *bookkeeper) Recall(ctx context.Context) (offsets map[kafka.Partition]kafka.Stored, err error) {
-	err = b.store(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
+	err = b.conn.Do(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
 		offsets, err = kafka.RecallOffsets(ctx, db, b.config.Group)
 		return err
 	})

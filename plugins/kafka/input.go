@@ -9,6 +9,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
+	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 )
 
 func init() {
@@ -44,6 +45,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
+	in.own.store = coredb.New(in.pipeline.ClickHouse)
 	in.config.BatchBytes = batchBytes
 	if in.pipeline.Bundled {
 		in.config.BatchBytes = bundleBytes
@@ -124,7 +126,7 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 
 func (in *input) Close(ctx context.Context) error {
 	in.leave(ctx)
-	in.own.close()
+	in.own.store.Close()
 	if in.bookkeeper != nil {
 		in.bookkeeper.stop()
 		in.bookkeeper = nil

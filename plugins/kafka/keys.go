@@ -91,9 +91,6 @@ func (o *ownTable) read(ctx context.Context, p *host.Pipeline) error {
 	if p.Layout.Table == "" || o.table != nil {
 		return nil
 	}
-	if o.store == nil {
-		o.store = coredb.New(p.ClickHouse)
-	}
 	err := o.store.Do(ctx, func(ctx context.Context, db *clickhouse.DB) error {
 		table, err := collapse.Inspect(ctx, db, p.Layout.Table)
 		o.keyCheck = newKeyCheck(p, table)
@@ -103,10 +100,4 @@ func (o *ownTable) read(ctx context.Context, p *host.Pipeline) error {
 		return nil
 	}
 	return err
-}
-
-func (o *ownTable) close() {
-	if o.store != nil {
-		o.store.Close()
-	}
 }

@@ -47,17 +47,10 @@ func newReporter(config kafka.ConsumerConfig, res *service.Resources) *reporter 
 	}
 }
 
-func (r *reporter) domain() string {
-	for _, mapping := range r.pipeline.Mappings() {
-		return mapping.Domain
-	}
-	return ""
-}
-
 func (r *reporter) update(status kafka.Status) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	domain, old := r.domain(), r.status
+	domain, old := r.pipeline.Domain(), r.status
 	r.gaps.Incr(0, domain)
 	if status.Err != nil {
 		r.status.Err, r.state = status.Err, health.Waiting
@@ -93,7 +86,7 @@ func missingTopics(status kafka.Status) string {
 }
 
 func (r *reporter) gap(gap *kafka.GapError) {
-	r.gaps.Incr(1, r.domain())
+	r.gaps.Incr(1, r.pipeline.Domain())
 	if !r.skipsGaps {
 		return
 	}
@@ -111,7 +104,7 @@ func (r *reporter) report() health.Report {
 	defer r.mu.Unlock()
 	records, age := behind(r.status)
 	report := health.Report{
-		Pipeline: cmp.Or(r.pipeline.Name, r.group), Domain: r.domain(), Input: Name, State: r.state,
+		Pipeline: cmp.Or(r.pipeline.Name, r.group), Domain: r.pipeline.Domain(), Input: Name, State: r.state,
 		Position: fmt.Sprintf("offsets behind: %d", records),
 		Lag:      age,
 	}

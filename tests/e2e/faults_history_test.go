@@ -91,8 +91,11 @@ func (r *kafkaRun) poisonUpdate() {
 		var err error
 		update.Value, err = json.Marshal(event)
 		require.NoError(r.t, err)
+		var now time.Time
+		require.NoError(r.t, r.settled.QueryRow(r.t.Context(), "SELECT now()").Scan(&now))
 		r.connector.produce([]workload.Event{update})
-		r.awaitConsumed()
-		require.Contains(r.t, r.env.Output(r.t, "dead-letters", "list"), "is below zero")
+		r.process.Eventually(func() error {
+			return r.settled.QueryRow(r.t.Context(), "SELECT true FROM dead_letters WHERE reason LIKE '%is below zero%' AND failed_at >= ? LIMIT 1", now).Scan(new(bool))
+		})
 	})
 }

@@ -131,6 +131,11 @@ func awaitFault(t *testing.T, struck <-chan struct{}) {
 func (r *faultRun) choose(kinds []fault) (chosen []fault) {
 	wanted := regexp.MustCompile(*faultName)
 	kinds = slices.DeleteFunc(kinds, func(f fault) bool { return !wanted.MatchString(f.name) || f.rare && *faultCount == 0 })
+	if *faultCount > 0 {
+		// These take a moment where the others take seconds, and each strikes at a random point of a write.
+		brief := regexp.MustCompile("^(lost reply|connection to|SQL Server connection|SIGTERM|kill -9 of the pipeline in the stream)")
+		kinds = append(kinds, slices.Repeat(slices.DeleteFunc(slices.Clone(kinds), func(f fault) bool { return !brief.MatchString(f.name) }), 9)...)
+	}
 	for len(kinds) > 0 && len(chosen) < max(*faultCount, 1) {
 		r.random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 		chosen = append(chosen, kinds...)

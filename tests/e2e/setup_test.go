@@ -84,7 +84,12 @@ func TestInitsExampleOfMaskingWorksAsItStands(t *testing.T) {
 	harness.WriteFile(t, env.Dir, "pipelines/orders.yaml", text)
 	env.Vars = map[string]string{"ORDERS_MSSQL_DSN": "Server=.;Database=orders", "ORDERS_MASK_SECRET": "a long and random secret"}
 	env.Output(t, "lint", "pipelines")
-	require.Contains(t, env.Run(t, "test", "pipelines").Stdout, "1084111020e87fb460f4bc1d38e3f7ffb98835e86b92535f9641c99364bb7541", "the name's HMAC, from Python")
+	env.Output(t, "test", "pipelines")
+	const hmac = `== "1084111020e87fb460f4bc1d38e3f7ffb98835e86b92535f9641c99364bb7541"` // of the name, from Python
+	tests := filesIn(t, env.Dir)["pipelines/orders_benthos_test.yaml"]
+	require.Contains(t, tests, `this.user != ""`)
+	harness.WriteFile(t, env.Dir, "pipelines/orders_benthos_test.yaml", strings.Replace(tests, `!= ""`, hmac, 1))
+	env.Output(t, "test", "pipelines")
 }
 
 func TestInitMirrorsAnOrdinaryTableOfEveryType(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
+	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 	"github.com/apdex-stream/apdex-stream/plugins/clickhousecollapse"
 )
 
@@ -73,4 +75,14 @@ func caseFilter(earlier []*yaml.Node, ours *yaml.Node) *yaml.Node {
 	var filter yaml.Node
 	_ = filter.Encode(step{"switch": cases}) // only maps and texts
 	return &filter
+}
+
+// Seal says what the file masks, once its processors are built, for whoever prints why a row failed.
+func (f *File) Seal(pipeline *host.Pipeline) deadletter.Seal {
+	for _, output := range find(yamlfile.Get(f.expanded, "output"), clickhousecollapse.Name) {
+		if secret := output.Text("dead_letters_secret"); secret != "" {
+			return deadletter.Seal{Secret: secret}
+		}
+	}
+	return clickhousecollapse.Config{}.Seal(pipeline)
 }

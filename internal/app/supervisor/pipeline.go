@@ -133,7 +133,7 @@ func (p *pipeline) build(s *config.Settings, bundled bool, log *slog.Logger) (*s
 		shared := p.shared.Load()
 		return shared != nil && p.file.Seal(shared).Secret != ""
 	}
-	builder.SetLogger(slog.New(discreet{Handler: complaints{log.Handler(), &p.complaint}, masks: masks}))
+	builder.SetLogger(slog.New(pipelineLog{Handler: log.Handler(), last: &p.complaint, masks: masks}))
 	builder.SetHTTPMux(p.routes)
 	return builder.Build()
 }

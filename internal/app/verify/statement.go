@@ -99,18 +99,7 @@ func (t *table) rows(ctx context.Context, name string, a arguments, visit func()
 	if err != nil {
 		return err
 	}
-	rows, err := t.run.DB.Query(ctx, text)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		if err := rows.Scan(dest...); err != nil {
-			return err
-		}
-		visit()
-	}
-	return rows.Err()
+	return t.run.DB.Each(ctx, text, dest, visit)
 }
 
 func (t *table) row(ctx context.Context, name string, a arguments, dest ...any) error {

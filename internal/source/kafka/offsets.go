@@ -37,21 +37,8 @@ func SaveOffsets(ctx context.Context, db *clickhouse.DB, group string, offsets m
 
 // RecallOffsets returns what SaveOffsets kept.
 func RecallOffsets(ctx context.Context, db *clickhouse.DB, group string) (map[Partition]Stored, error) {
-	rows, err := db.Query(ctx, recallSQL, group)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = rows.Close() }()
+	var p Partition
+	var stored Stored
 	offsets := map[Partition]Stored{}
-	for rows.Next() {
-		var (
-			p      Partition
-			stored Stored
-		)
-		if err := rows.Scan(&p.Topic, &p.Number, &stored.TopicID, &stored.Next); err != nil {
-			return nil, err
-		}
-		offsets[p] = stored
-	}
-	return offsets, rows.Err()
+	return offsets, db.Each(ctx, recallSQL, []any{&p.Topic, &p.Number, &stored.TopicID, &stored.Next}, func() { offsets[p] = stored }, group)
 }

@@ -240,3 +240,19 @@ func (db *DB) closeHTTP() {
 		t.CloseIdleConnections()
 	}
 }
+
+// Each scans each row of a query into dest, and then calls visit.
+func (db *DB) Each(ctx context.Context, query string, dest []any, visit func(), args ...any) error {
+	rows, err := db.Query(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		if err := rows.Scan(dest...); err != nil {
+			return err
+		}
+		visit()
+	}
+	return rows.Err()
+}

@@ -73,18 +73,8 @@ func (t *Table) damaged(ctx context.Context, b *Batch) (map[string][]string, err
 	if err != nil {
 		return nil, err
 	}
-	rows, err := t.db.Query(t.with(ctx, nil, ch.WithExternalTable(keys...)), t.render("damaged", vars{"selected": selected}))
-	if err != nil {
-		return nil, fmt.Errorf("look for damaged rows of %s: %w", t.Name, err)
-	}
-	defer func() { _ = rows.Close() }()
+	var partition, digest string
 	damaged := map[string][]string{}
-	for rows.Next() {
-		var partition, digest string
-		if err := rows.Scan(&partition, &digest); err != nil {
-			return nil, err
-		}
-		damaged[partition] = append(damaged[partition], clickhouse.Literal(digest))
-	}
-	return damaged, rows.Err()
+	return damaged, t.db.Each(t.with(ctx, nil, ch.WithExternalTable(keys...)), t.render("damaged", vars{"selected": selected}),
+		[]any{&partition, &digest}, func() { damaged[partition] = append(damaged[partition], clickhouse.Literal(digest)) })
 }

@@ -3,7 +3,6 @@ package collapse
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -39,22 +38,13 @@ func (t *Table) Previous(ctx context.Context, asks *Batch) ([]Previous, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := t.db.Query(t.with(ctx, printing, ch.WithExternalTable(append(tables, versioned)...)),
-		t.render("previous", vars{"selected": selected, "aliases": strings.Join(aliases, ", "), "json": asJSON(t.Columns(), "")}))
-	if err != nil {
-		return nil, fmt.Errorf("look up rows of %s: %w", t.Name, err)
-	}
-	defer func() { _ = rows.Close() }()
-	found := make([]Previous, asks.Len())
-	for rows.Next() {
-		var (
-			n                          int64
-			logged, version, live, top string
-			known                      bool
-		)
-		if err := rows.Scan(&n, &logged, &version, &live, &top, &known); err != nil {
-			return nil, err
-		}
+	var (
+		n                          int64
+		logged, version, live, top string
+		known                      bool
+	)
+	found, query := make([]Previous, asks.Len()), t.render("previous", vars{"selected": selected, "aliases": strings.Join(aliases, ", "), "json": asJSON(t.Columns(), "")})
+	return found, t.db.Each(t.with(ctx, printing, ch.WithExternalTable(append(tables, versioned)...)), query, []any{&n, &logged, &version, &live, &top, &known}, func() {
 		p := Previous{Known: known, Passed: change.Version(top) >= asks.order[n].version}
 		switch {
 		case live != "" && !p.Passed: // The log may hold a stale replay, where the table cannot.
@@ -65,8 +55,7 @@ func (t *Table) Previous(ctx context.Context, asks *Batch) ([]Previous, error) {
 			p.Row = []byte(live)
 		}
 		found[n] = p
-	}
-	return found, rows.Err()
+	})
 }
 
 // Digests returns a number for each row, in no particular order. Equal keys have equal numbers.

@@ -1,6 +1,7 @@
 package deadletter
 
 import (
+	"context"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
@@ -10,9 +11,12 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // sealedPrefix begins a stored event that is base64 of a nonce and its AES-256-GCM ciphertext.
@@ -128,4 +132,38 @@ func (s Seal) masked(value any, all bool) (texts []string) {
 		}
 	}
 	return texts
+}
+
+// unsealed selects the letters of a pipeline, and of its domain under the file's former names, that are not sealed.
+func unsealed(pipeline, domain string) string {
+	return fmt.Sprintf(" WHERE (pipeline = %s OR domain != '' AND domain = %s) AND NOT startsWith(raw, '%s')",
+		clickhouse.Literal(pipeline), clickhouse.Literal(domain), sealedPrefix)
+}
+
+// CountUnsealed returns how many letters SealStored would seal.
+func CountUnsealed(ctx context.Context, db *clickhouse.DB, pipeline, domain string) (n uint64, err error) {
+	if err := db.QueryRow(ctx, "SELECT uniqExact(pipeline, id) FROM dead_letters"+unsealed(pipeline, domain)).Scan(&n); err != nil {
+		return 0, fmt.Errorf("count dead letters: %w", err)
+	}
+	return n, nil
+}
+
+// SealStored seals the letters that were stored before a pipeline had a secret. They keep their age.
+func (s Seal) SealStored(ctx context.Context, db *clickhouse.DB, pipeline, domain string) (n int, err error) {
+	var sealed []Letter
+	err = Pages(ctx, db, Filter{}, nil, func(page []Letter) error {
+		page = slices.DeleteFunc(page, func(l Letter) bool {
+			return l.Sealed() || l.Pipeline != pipeline && (domain == "" || l.Domain != domain)
+		})
+		for _, l := range page {
+			l.Pipeline = pipeline
+			sealed = append(sealed, s.Close(l))
+		}
+		if _, err := Put(ctx, db, sealed); err != nil {
+			return err
+		}
+		n, sealed = n+len(sealed), nil
+		return Remove(ctx, db, page)
+	})
+	return n, err
 }

@@ -84,26 +84,47 @@ func List(ctx context.Context, db *clickhouse.DB) (doubts []Doubt, _ error) {
 	return slices.CompactFunc(doubts, func(a, b Doubt) bool { return order(a, b) == 0 }), nil
 }
 
-func raised(ctx context.Context, db *clickhouse.DB) ([]Doubt, error) {
-	rows, err := db.Query(ctx, "SELECT domain, kind, cause, fix, lasting, updated_at FROM doubts FINAL WHERE NOT cleared")
-	if clickhouse.Code(err) == clickhouse.CodeUnknownTable {
-		return nil, nil
-	}
-	if err != nil {
+func raised(ctx context.Context, db *clickhouse.DB) (doubts []Doubt, _ error) {
+	var d Doubt
+	err := db.Each(ctx, "SELECT domain, kind, cause, fix, lasting, updated_at FROM doubts FINAL WHERE NOT cleared",
+		[]any{&d.Domain, &d.Kind, &d.Cause, &d.Fix, &d.Lasting, &d.RaisedAt}, func() { doubts = append(doubts, d) })
+	if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
 		return nil, fmt.Errorf("read doubts: %w", err)
 	}
-	defer func() { _ = rows.Close() }()
-	var doubts []Doubt
-	for rows.Next() {
-		var d Doubt
-		if err := rows.Scan(&d.Domain, &d.Kind, &d.Cause, &d.Fix, &d.Lasting, &d.RaisedAt); err != nil {
-			return nil, err
-		}
-		doubts = append(doubts, d)
-	}
-	return doubts, rows.Err()
+	return doubts, nil
 }
 
 func direct(ctx context.Context, db *clickhouse.DB) context.Context {
 	return ch.Context(ctx, ch.WithSettings(db.Settings(clickhouse.Settings{"async_insert": 0})))
+}
+
+// Move is the kind of the doubt that lasts while a move between replicas is being mended.
+const Move = "move"
+
+// ofReplicas returns the doubts that a cluster leaves: a server that lacks what the others have, and a
+// move between servers that is still being mended.
+func ofReplicas(ctx context.Context, db *clickhouse.DB) (doubts []Doubt, _ error) {
+	var moved []string
+	err := db.QueryRow(ctx, "SELECT groupUniqArray(domain) FROM writer_replicas FINAL WHERE NOT mended AND domain != ''").Scan(&moved)
+	if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
+		return nil, fmt.Errorf("read writer_replicas: %w", err)
+	}
+	for _, domain := range moved {
+		doubts = append(doubts, Doubt{
+			Domain: domain, Kind: Move, Cause: "its writer has changed replica or lost Keeper, and the rows stored around then are still being checked",
+			Fix: "keep the pipeline running; if this lasts, its log names the replica to bring back or drop",
+		})
+	}
+	state, err := db.ReplicaState(ctx)
+	if err != nil || state.Trouble() == "" {
+		return doubts, err
+	}
+	domains, userTables, err := owners(ctx, db)
+	for _, domain := range append(domains, userTables...) {
+		doubts = append(doubts, Doubt{
+			Domain: domain, Kind: "replica", Cause: "the replica " + db.Address + " " + state.Trouble() + ", so it may lack rows",
+			Fix: "`apdex-stream doctor` checks each replica",
+		})
+	}
+	return doubts, err
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
-	"github.com/apdex-stream/apdex-stream/internal/app/config"
 	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
 )
 
@@ -19,16 +18,10 @@ func expireCommand() *cli.Command {
 		ArgsUsage:   "PIPELINE",
 		Description: "A shorter retention, a higher older_than or a change to a mirror gives up no stored history until this command has run with --yes.",
 		Flags:       loaderFlags(&cli.BoolFlag{Name: "yes", Usage: "remove the measurements, for good"}),
-		Action: func(c *cli.Context) error {
-			return withPipeline(c, func(p *maintain.Pipeline, _ *config.Settings) error {
-				e, err := p.Expire(c.Context, c.Bool("yes"))
-				if err != nil {
-					return err
-				}
-				_, err = fmt.Fprintf(c.App.Writer, "%s: %s\n", p.Name(), expiryText(e, c.Bool("yes")))
-				return err
-			})
-		},
+		Action: onPipeline(func(c *cli.Context, p *maintain.Pipeline) (string, error) {
+			e, err := p.Expire(c.Context, c.Bool("yes"))
+			return expiryText(e, c.Bool("yes")), err
+		}),
 	}
 }
 
@@ -54,4 +47,19 @@ func expiryText(e apdex.Expiry, done bool) string {
 		said = append(said, "To do that, add --yes.")
 	}
 	return strings.Join(said, " ")
+}
+
+func maskCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "mask",
+		Usage:     "Mask the user names that were stored before mask_users was set",
+		ArgsUsage: "PIPELINE",
+		Description: "Replaces each name by its pseudonym in the measurements, kept history and the log, and seals the dead letters.\n" +
+			"Restart the pipeline with the edited file first. It is safe beside the pipeline, and safe to repeat.",
+		Flags: loaderFlags(),
+		Action: onPipeline(func(c *cli.Context, p *maintain.Pipeline) (string, error) {
+			done, err := p.Mask(c.Context)
+			return fmt.Sprintf("masked %d user names and sealed %d dead letters. Backups made before now still hold them.", done.Names, done.Letters), err
+		}),
+	}
 }
