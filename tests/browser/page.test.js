@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
-import { after, before, test } from 'node:test';
-import { launchBrowser, Stand } from './stand.js';
-
-/** @import { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core' */
+import { before, test } from 'node:test';
+import { Stand } from './stand.js';
+import { firstRow, follow, settled, textOf, visitor } from './visitor.js';
 
 const script = '<script>window.hacked = true</script>';
 const image = '<img src=x onerror="window.hacked = true">';
@@ -10,8 +9,7 @@ const hour = 3_600_000;
 const now = Date.now();
 
 const stand = new Stand();
-/** @type {Browser} */
-let browser;
+const visit = visitor(stand);
 
 // Posting takes 0.5 s until a release three hours ago, and 5 s after it. T is 2 s.
 before(async () => {
@@ -23,57 +21,8 @@ before(async () => {
     stand.measure({ start: now - 3 * hour + i * 60_000, operation: 1, seconds: 5, user: i % 4 ? 'Иванов' : 'Петрова' });
     if (i < 10) stand.measure({ ...old, operation: 2, seconds: 0.1, user: image, note: image });
   }
-  browser = await launchBrowser();
   await visit('', (page) => page.locator('.tile', { hasText: '250' }).waitFor());
 });
-
-after(async () => {
-  await browser.close();
-  await stand.stop();
-});
-
-/**
- * Opens the page, and fails on any error of its scripts or breach of its security policy.
- * @param {string} query
- * @param {(page: Page) => Promise<unknown>} look
- * @param {BrowserContextOptions & {at?: Stand}} options
- */
-async function visit(query, look, { at = stand, ...options } = {}) {
-  const page = await browser.newPage({ locale: 'en-US', timezoneId: 'UTC', ...options });
-  /** @type {string[]} */
-  const errors = [];
-  page.on('pageerror', (error) => errors.push(error.message));
-  page.on('console', (message) => message.text().includes('Content Security Policy') && errors.push(message.text()));
-  page.setDefaultTimeout(60_000);
-  try {
-    await page.goto(`${await at.address}/${query}`);
-    await look(page);
-    assert.deepEqual(errors, []);
-  } finally {
-    await page.close();
-  }
-}
-
-/** @param {Locator} locator */
-const textOf = async (locator) => (await locator.innerText()).replace(/\s+/g, ' ').trim();
-
-/**
- * @param {Page} page
- * @param {string} card
- */
-const firstRow = (page, card) => textOf(page.locator(`#${card} tbody tr`).first());
-
-/** @param {Page} page */
-const settled = (page) => page.locator('main[aria-busy=false]').waitFor();
-
-/**
- * @param {Page} page
- * @param {string} name
- */
-async function follow(page, name) {
-  await page.getByRole('link', { name }).first().click();
-  await settled(page);
-}
 
 test('the overview gives each domain its score and the age of its data', () => visit('', async (page) => {
   const tile = await textOf(page.locator('.tile'));
@@ -94,8 +43,9 @@ test('a domain ranks its operations by harm, draws its chart and marks the relea
   assert.match(await textOf(page.locator('.tooltip')), /Unacceptable 0\.500\* Measurements 5$/);
 
   const drawn = await page.locator('.u-over').elementHandle();
+  await page.emulateMedia({ colorScheme: 'dark' });
   await drawn?.waitForElementState('hidden');
-  await page.locator('.tooltip').waitFor(); // a refresh has replaced the chart
+  await page.locator('.tooltip').waitFor(); // on the plot that has replaced it
 }));
 
 test('an operation shows its percentiles, histogram, users and slowest measurements', () => visit('?domain=shop', async (page) => {
@@ -139,7 +89,7 @@ test('filters, period, search and language survive a reload, and Back undoes the
   await page.getByRole('heading', { name: 'Operations by harm' }).waitFor();
 }));
 
-test('dragging over the chart narrows the period', () => visit('?domain=shop', async (page) => {
+test('dragging over the chart narrows the period, and the mouse goes on working', () => visit('?domain=shop', async (page) => {
   const plot = await page.locator('.u-over').boundingBox();
   assert.ok(plot);
   await page.mouse.move(plot.x + (plot.width * 20.5) / 24, plot.y + 60);
@@ -149,6 +99,11 @@ test('dragging over the chart narrows the period', () => visit('?domain=shop', a
   await page.waitForURL(/from=/);
   await settled(page);
   assert.match(await textOf(page.locator('.figures')), /0\.500 Unacceptable Measurements 120/);
+  const steps = await page.evaluate(() => history.length);
+  await page.locator('h1').click();
+  await follow(page, 'Проведение заказа');
+  assert.equal(await textOf(page.locator('h1')), 'Проведение заказа');
+  assert.equal(await page.evaluate(() => history.length), steps + 1);
 }));
 
 test('a Russian browser gets Russian, and a phone needs no sideways scrolling', () => visit('?domain=shop', async (page) => {
@@ -159,7 +114,6 @@ test('a Russian browser gets Russian, and a phone needs no sideways scrolling', 
 test('an empty period, a wrong domain and a wrong address each say so', async () => {
   for (const [query, words] of /** @type {const} */ ([
     ['?domain=shop&from=2020-01-01T00:00:00Z&to=2020-01-02T00:00:00Z', 'No measurements in this period'],
-    ['?domain=shop&view=release&from=2020-01-01T00:00:00Z&to=2020-01-02T00:00:00Z', 'No releases found'],
     ['?domain=nope', 'There is no such domain'],
     ['?domain=shop&from=soon&to=later', 'This address is not valid'],
   ])) await visit(query, (page) => page.getByRole('heading', { name: words }).waitFor());
@@ -193,15 +147,6 @@ test('a period may be typed into the address in words', () => visit('?domain=SHO
   assert.match(await firstRow(page, 'operations'), /^Проведение заказа/);
   assert.match(await textOf(page.locator('.periods .chip')), /00:00.* – /);
 }));
-
-test('a doubt stands above the figures, in both languages', async () => {
-  await stand.execute("INSERT INTO doubts (domain, kind, cause, fix) VALUES ('shop', 'gap', 'changes were lost', 'run verify')");
-  for (const [query, words] of [['', 'the figures are in doubt'], ['?domain=shop&lang=ru', 'данные под сомнением']]) {
-    await visit(query ?? '', async (page) => {
-      assert.match(await textOf(page.getByRole('alert')), new RegExp(`^shop: ${words}.* changes were lost; run verify$`));
-    });
-  }
-});
 
 test('with a password set, the page asks for it and then works', async () => {
   const guarded = new Stand({ APDEX_HTTP_PASSWORD: 'secret' });

@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
 import { chromium } from 'playwright-core';
 
 const binary = resolve(import.meta.dirname, '../../bin/apdex-stream');
@@ -16,7 +17,7 @@ pipeline:
   processors:
     - debezium_to_sign: {}
     - onec_apdex:
-        domain: shop
+        domain: \${DOMAIN:shop}
         year_offset: 0
         time_zone: Asia/Yekaterinburg
         measurements:
@@ -43,14 +44,15 @@ export class Stand {
   #dir = mkdtempSync(join(tmpdir(), 'apdex-page-'));
   #events = 0;
   #process;
+  /** @type {import('node:child_process').ChildProcess[]} */
+  #others = [];
   /** @type {Promise<string>} */
   address;
 
   /** @param {Record<string, string>} variables */
   constructor(variables = {}) {
-    writeFileSync(join(this.#dir, 'shop.yaml'), pipeline);
-    const env = { ...process.env, CLICKHOUSE_DSN: 'local:data', APDEX_HTTP_ADDRESS: '127.0.0.1:0', ...variables };
-    this.#process = spawn(binary, ['-c', 'shop.yaml'], { cwd: this.#dir, env });
+    this.write('shop.yaml', pipeline);
+    this.#process = spawn(binary, ['-c', 'shop.yaml'], this.#options(variables));
     this.address = new Promise((found, failed) => {
       let log = '';
       this.#process.stderr.on('data', (chunk) => {
@@ -59,6 +61,43 @@ export class Stand {
       });
       this.#process.on('error', failed).on('exit', () => failed(new Error(log)));
     });
+  }
+
+  /** @param {Record<string, string>} variables */
+  #options(variables) {
+    return { cwd: this.#dir, env: { ...process.env, CLICKHOUSE_DSN: 'local:data', APDEX_HTTP_ADDRESS: '127.0.0.1:0', ...variables } };
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} text
+   */
+  write(name, text) {
+    writeFileSync(join(this.#dir, name), text);
+  }
+
+  /**
+   * Starts another process on the same store.
+   * @param {string[]} args
+   * @param {Record<string, string>} variables
+   */
+  beside(args, variables) {
+    this.#others.push(spawn(binary, args, { ...this.#options(variables), stdio: 'ignore' }));
+  }
+
+  #server() {
+    return JSON.parse(readFileSync(join(this.#dir, 'data', 'server.json'), 'utf8'));
+  }
+
+  /** @param {() => Promise<void>} meanwhile */
+  async whileClickHouseHangs(meanwhile) {
+    const { pid } = this.#server();
+    process.kill(pid, 'SIGSTOP');
+    try {
+      await meanwhile();
+    } finally {
+      process.kill(pid, 'SIGCONT');
+    }
   }
 
   /**
@@ -97,18 +136,36 @@ export class Stand {
 
   /** @param {string} statement */
   async execute(statement) {
-    const server = JSON.parse(readFileSync(join(this.#dir, 'data', 'server.json'), 'utf8'));
+    const server = this.#server();
     const headers = { 'X-ClickHouse-User': server.user, 'X-ClickHouse-Key': server.password };
     const response = await fetch(`http://127.0.0.1:${server.http_port}/?database=apdex`, { method: 'POST', headers, body: statement });
     if (!response.ok) throw new Error(await response.text());
   }
 
   async stop() {
+    await Promise.all(this.#others.map((other) => other.kill('SIGKILL') && once(other, 'exit')));
     if (this.#process.exitCode === null) {
       this.#process.stdin.end();
       await once(this.#process, 'exit');
     }
     rmSync(this.#dir, { recursive: true, force: true, maxRetries: 20 });
+  }
+}
+
+/** A 1C infobase on the SQL Server stand-in. infobase/main.go lists what it can be told. */
+export class Infobase {
+  #process = spawn('go', ['run', './infobase'], { cwd: import.meta.dirname, stdio: ['pipe', 'pipe', 'inherit'] });
+  #lines = createInterface(this.#process.stdout)[Symbol.asyncIterator]();
+  dsn = this.#lines.next().then((line) => String(line.value));
+
+  /** @param {string} command */
+  async tell(command) {
+    this.#process.stdin.write(`${command}\n`);
+    if ((await this.#lines.next()).done) throw new Error('The infobase has ended.');
+  }
+
+  stop() {
+    this.#process.stdin.end();
   }
 }
 

@@ -27,6 +27,7 @@ type Pipeline struct {
 	Input      string           `json:"input"`
 	State      health.State     `json:"state"`
 	Detail     string           `json:"detail"`
+	Since      time.Time        `json:"since,omitzero"` // when the state began
 	Healthy    bool             `json:"healthy"`
 	Process    string           `json:"process"`
 	Standbys   int              `json:"standbys"`
@@ -68,7 +69,7 @@ func Read(ctx context.Context, db *clickhouse.DB) ([]Pipeline, error) {
 	for _, r := range reports {
 		p := Pipeline{
 			Pipeline: r.Pipeline, Domain: r.Domain, Input: r.Input, State: r.State, Detail: r.Detail, Healthy: r.Healthy(),
-			Process: r.Process, Standbys: r.Standbys, Position: r.Position, ReportedAt: r.UpdatedAt.UTC(),
+			Process: r.Process, Standbys: r.Standbys, Position: r.Position, ReportedAt: r.UpdatedAt.UTC(), Since: r.Since.UTC(),
 			Warnings: append([]health.Warning{}, r.Warnings...), Doubts: []doubt.Doubt{},
 		}
 		if r.State == health.Streaming || r.State == health.Snapshot {

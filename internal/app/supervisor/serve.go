@@ -43,6 +43,7 @@ func Serve(ctx context.Context, options Options, version string, console io.Writ
 		}
 	}
 	defer pipelines.startJobs(ctx, reader)()
+	defer pipelines.announceFailures(ctx, reader)()
 	return pipelines.Run(ctx)
 }
 

@@ -20,7 +20,7 @@ func list(t *testing.T, db *clickhouse.DB) []health.Report {
 	reports, err := health.List(t.Context(), db)
 	require.NoError(t, err)
 	for i := range reports {
-		reports[i].UpdatedAt = time.Time{}
+		reports[i].UpdatedAt, reports[i].Since = time.Time{}, time.Time{}
 	}
 	return reports
 }

@@ -29,9 +29,19 @@ func Start(config clickhouse.Config, report func() Report, onError func(error)) 
 			sentAt  time.Time
 			failing bool
 		)
+		var state State
+		var since time.Time
+		current := func() Report {
+			r := report()
+			if r.State != state {
+				state, since = r.State, time.Now()
+			}
+			r.Since = since
+			return r
+		}
 		publish := func(ctx context.Context) {
 			err := conn.Do(ctx, func(ctx context.Context, db *clickhouse.DB) error {
-				sent = report()
+				sent = current()
 				return Publish(ctx, db, sent)
 			})
 			if err != nil && !failing && ctx.Err() == nil {
@@ -44,7 +54,7 @@ func Start(config clickhouse.Config, report func() Report, onError func(error)) 
 		for {
 			select {
 			case <-ticker.C:
-				now := report()
+				now := current()
 				if changed := now.State != sent.State || len(now.Warnings) != len(sent.Warnings); changed && !failing || time.Since(sentAt) >= period {
 					publish(ctx)
 				}

@@ -43,6 +43,8 @@ type Report struct {
 
 	State  State
 	Detail string
+	// Since is when the state began. Publish takes zero for now.
+	Since time.Time
 	// Position is how far the source has been stored, in the source's own terms.
 	Position string
 	// Lag is the age of the oldest change that is not stored yet, and zero when there is none.

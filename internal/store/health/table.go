@@ -23,6 +23,8 @@ var (
 	listSQL string
 	//go:embed forget.sql
 	forgetSQL string
+	//go:embed withdraw.sql
+	withdrawSQL string
 )
 
 // Publish replaces this process's report on a pipeline.
@@ -31,13 +33,22 @@ func Publish(ctx context.Context, db *clickhouse.DB, r Report) error {
 	for _, w := range r.Warnings {
 		codes, messages = append(codes, w.Code), append(messages, w.Message)
 	}
+	var lasted time.Duration
+	if !r.Since.IsZero() {
+		lasted = time.Since(r.Since)
+	}
 	return db.Exec(direct(ctx, db), publishSQL, r.Pipeline, cmp.Or(r.Process, ThisProcess()), r.Domain, r.Input, r.CheckpointKey,
-		string(r.State), r.Detail, r.Position, r.Lag.Milliseconds(), r.SnapshotRows, r.SnapshotTotal, codes, messages)
+		string(r.State), r.Detail, r.Position, r.Lag.Milliseconds(), r.SnapshotRows, r.SnapshotTotal, codes, messages, lasted.Milliseconds())
 }
 
 // Forget hides a domain's pipelines from List until one reports again.
 func Forget(ctx context.Context, db *clickhouse.DB, domain string) error {
 	return db.Exec(direct(ctx, db), forgetSQL, domain)
+}
+
+// Withdraw hides a pipeline's failures that no input reported, since no input's report would replace them.
+func Withdraw(ctx context.Context, db *clickhouse.DB, pipeline string) error {
+	return db.Exec(direct(ctx, db), withdrawSQL, pipeline)
 }
 
 func direct(ctx context.Context, db *clickhouse.DB) context.Context {
@@ -64,7 +75,7 @@ func List(ctx context.Context, db *clickhouse.DB) ([]Report, error) {
 			codes, messages []string
 		)
 		err := rows.Scan(&r.Pipeline, &r.Process, &r.Domain, &r.Input, &r.CheckpointKey, &state, &r.Detail, &r.Position,
-			&lag, &r.SnapshotRows, &r.SnapshotTotal, &codes, &messages, &r.UpdatedAt, &age)
+			&lag, &r.SnapshotRows, &r.SnapshotTotal, &codes, &messages, &r.UpdatedAt, &r.Since, &age)
 		if err != nil {
 			return nil, err
 		}
@@ -73,6 +84,7 @@ func List(ctx context.Context, db *clickhouse.DB) ([]Report, error) {
 			r.Warnings = append(r.Warnings, Warning{codes[i], messages[i]})
 		}
 		if r.Running() && time.Duration(age)*time.Second > silentAfter {
+			r.Since = r.UpdatedAt
 			r.State, r.Detail = Silent, "the process has stopped reporting: it was killed, is frozen, or cannot reach ClickHouse"
 		}
 		reports = merge(reports, r)
@@ -97,7 +109,7 @@ func merge(reports []Report, r Report) []Report {
 	case r.Running() && r.CheckpointKey == "":
 		// Members of a consumer group work side by side, and the worst of them counts.
 		if r.State == Waiting {
-			best.State, best.Detail = r.State, r.Detail
+			best.State, best.Detail, best.Since = r.State, r.Detail, r.Since
 		}
 		best.Lag = max(best.Lag, r.Lag)
 		for _, w := range r.Warnings {

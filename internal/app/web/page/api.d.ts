@@ -5,7 +5,7 @@ type TargetOrigin = 'override' | 'profile' | 'catalog' | 'default';
 type Step = 'minute' | 'five_minutes' | 'hour' | 'day';
 type PipelineState =
   | 'starting' | 'snapshot' | 'streaming' | 'waiting' | 'standby' | 'stopped' | 'failed' | 'silent'
-  | 'connecting' | 'running' | 'finished' | 'in_doubt';
+  | 'connecting' | 'running' | 'finished' | 'in_doubt' | 'unknown';
 
 interface Group { domain: string; operation_id: string; operation: string; title: string; user: string; client: string; config_version: string }
 
@@ -22,8 +22,9 @@ interface Point {
 }
 
 interface Domain { domain: string; time_zone: string; profile: string }
-interface Frame { from: string; to: string; step: Step; step_seconds: number }
-interface Release { version: string; previous: string; time: string }
+interface Frame { from: string; to: string; step: Step; step_seconds: number; time_zone: string }
+interface Period { from: string; to: string }
+interface Release { version: string; previous: string; time: string; rollback: boolean; before: Period; after: Period }
 interface Comparison extends Group { baseline: Score | null; current: Score | null; apdex_change: number | null }
 interface Bin { from_ms: number; to_ms: number | null; count: number }
 
@@ -35,20 +36,24 @@ interface Measurement {
 interface Tile extends Domain { total: Score | null; recent: Score | null; timeline: Point[] }
 interface OverviewAnswer { frame: Frame; tiles: Tile[]; operations: Score[] }
 
-interface Timeline { domain: Domain; frame: Frame; timeline: Point[]; releases: Release[] }
+interface Counts { operations: number; users: number; clients: number; versions: number; releases: number }
+interface Timeline { domain: Domain; frame: Frame; timeline: Point[]; releases: Release[]; counts: Counts }
 interface Breakdown extends Timeline { total: Score | null; users: Score[]; clients: Score[]; versions: Score[] }
 interface DomainAnswer extends Breakdown { operations: Score[] }
-interface OperationAnswer extends Breakdown { histogram: Bin[]; slowest: Measurement[] }
+interface OperationAnswer extends Breakdown { title: string; histogram: Bin[]; slowest: Measurement[] }
 interface ReleaseAnswer extends Timeline { release: Release | null; total: Comparison | null; operations: Comparison[] }
 
 interface Pipeline {
-  pipeline: string; domain: string; input: string; process: string; state: PipelineState; healthy: boolean;
+  pipeline: string; domain: string; input: string; process: string; state: PipelineState; since?: string; healthy: boolean;
   detail: string; position: string; lag_seconds: number | null; snapshot: { rows: number; estimate: number } | null;
   last_verification: { finished_at: string; remaining: number; summary: string } | null;
   standbys: number; warnings: { code: string; message: string }[]; dead_letters: number; doubts: Doubt[];
+  jobs: { name: string; failures: number; summary: string }[] | null;
 }
 
 interface Doubt { domain: string; kind: string; cause: string; fix: string }
 
-interface Problem { code: 'bad_request' | 'no_domain' | 'no_tables' | 'clickhouse' | 'unreachable'; detail: string }
-interface Status { domains: (Domain & { age_seconds: number | null })[]; pipelines: Pipeline[]; problem: Problem | null }
+interface Problem {
+  code: 'bad_request' | 'no_domain' | 'no_release' | 'no_tables' | 'clickhouse' | 'busy' | 'too_slow' | 'unreachable'; detail: string;
+}
+interface Status { domains: (Domain & { newest: string | null; age_seconds: number | null })[]; pipelines: Pipeline[]; problem: Problem | null }

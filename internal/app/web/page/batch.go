@@ -10,6 +10,9 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
+// queriesPerView is how many queries of one view run at once.
+const queriesPerView = 2
+
 // batch runs the queries of a view side by side. Their results are ready when Wait returns.
 type batch struct {
 	*errgroup.Group
@@ -19,6 +22,7 @@ type batch struct {
 
 func newBatch(ctx context.Context, db *clickhouse.DB) batch {
 	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(queriesPerView)
 	return batch{group, ctx, db}
 }
 
@@ -35,13 +39,6 @@ func (b batch) scores(into *[]apdex.Score, q apdex.Query, limit int, by ...apdex
 func (b batch) brief(into *[]apdex.Score, q apdex.Query, limit int, by ...apdex.Key) {
 	q.Brief = true
 	b.scores(into, q, limit, by...)
-}
-
-func (b batch) releases(into *[]apdex.Release, s scope) {
-	b.Go(func() (err error) {
-		*into, err = apdex.Releases(b.ctx, b.db, s.Domain.Name, s.Frame.Period)
-		return err
-	})
 }
 
 // point is a step of a chart. A step with no data has no point.

@@ -14,13 +14,9 @@ import (
 const slowestRows = 20
 
 type operationAnswer struct {
-	scope
-	Total     *apdex.Score        `json:"total"`
-	Timeline  []point             `json:"timeline"`
-	Releases  []apdex.Release     `json:"releases"`
-	Users     []apdex.Score       `json:"users"`
-	Clients   []apdex.Score       `json:"clients"`
-	Versions  []apdex.Score       `json:"versions"`
+	breakdown
+	// Title names the operation also when it has no measurements.
+	Title     string              `json:"title"`
 	Histogram []apdex.Bin         `json:"histogram"`
 	Slowest   []apdex.Measurement `json:"slowest"`
 }
@@ -34,7 +30,7 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 	if err != nil {
 		return nil, err
 	}
-	answer := operationAnswer{scope: s, Histogram: []apdex.Bin{}, Slowest: []apdex.Measurement{}}
+	answer := operationAnswer{breakdown: breakdown{scope: s}, Histogram: []apdex.Bin{}, Slowest: []apdex.Measurement{}}
 	q := s.query
 	q.Operations, q.WithoutPerUnit = []string{id.String()}, false
 	ranked := q
@@ -43,11 +39,12 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 	var steps []apdex.Score
 	b := newBatch(ctx, db)
 	b.brief(&steps, ranked, 0, s.Frame.Step)
-	b.brief(&answer.Users, q, topRows, apdex.ByUser)
-	b.brief(&answer.Clients, q, sideRows, apdex.ByClient)
-	b.brief(&answer.Versions, q, sideRows, apdex.ByVersion)
-	b.releases(&answer.Releases, s)
 	b.Go(func() error { return answer.readDurations(b, ranked) })
+	answer.readLists(b, q, params)
+	b.Go(func() (err error) {
+		answer.Title, err = apdex.Title(b.ctx, db, s.Domain.Name, id)
+		return err
+	})
 	err = b.Wait()
 	answer.Timeline = s.points(steps)
 	return answer, err

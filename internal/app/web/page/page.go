@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"strconv"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
@@ -27,27 +28,35 @@ var mediaTypes = map[string]string{
 	".css": "text/css; charset=utf-8", ".svg": "image/svg+xml",
 }
 
-// answerTimeout bounds the queries of one view.
-const answerTimeout = time.Minute
+const (
+	// answerTimeout bounds the queries of one view.
+	answerTimeout = time.Minute
+	// Views of over longPeriod take turns of their own, so that they never hold up a look at today.
+	longPeriod       = 14 * day
+	shortViewsAtOnce = 2
+	longViewsAtOnce  = 1
+)
 
 // view reads what one view of the page shows.
 type view func(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error)
 
 type server struct {
-	reader  *clickhouse.Link
-	answers *cache
+	reader      *clickhouse.Link
+	pipelines   func() []status.Live
+	monitor     *monitor
+	short, long *cache
 }
 
 // Mount adds the page to mux. pipelines gives the state of this process's own pipelines, which may
 // have failed before they could tell ClickHouse.
 func Mount(mux *http.ServeMux, reader *clickhouse.Link, pipelines func() []status.Live) {
-	s := &server{reader: reader, answers: newCache()}
+	s := &server{reader: reader, pipelines: pipelines, monitor: &monitor{reader: reader}, short: newCache(shortViewsAtOnce), long: newCache(longViewsAtOnce)}
 	for name, v := range map[string]view{
 		"overview": overview, "domain": domain, "operation": operation, "release": release,
 	} {
 		mux.Handle("GET /api/"+name, guarded(s.serve(v)))
 	}
-	mux.Handle("GET /api/status", guarded(s.status(pipelines)))
+	mux.Handle("GET /api/status", guarded(s.status))
 	mux.Handle("GET /assets/{file...}", guarded(func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, r.PathValue("file")) }))
 	mux.Handle("GET /{$}", guarded(func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, "index.html") }))
 }
@@ -78,7 +87,11 @@ func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 func (s *server) serve(v view) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		params := r.URL.Query()
-		body, err := s.answers.get(r.Context(), r.URL.Path+"?"+params.Encode(), func(ctx context.Context) (body []byte, err error) {
+		answers := s.short
+		if f, err := parseFrame(params, time.UTC); err == nil && f.To.Sub(f.From) > longPeriod || r.URL.Path == "/api/release" {
+			answers = s.long
+		}
+		read, err := answers.get(r.Context(), r.URL.Path+"?"+params.Encode(), func(ctx context.Context) (body []byte, err error) {
 			ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 			defer cancel()
 			err = s.reader.Do(ctx, func(db *clickhouse.DB) error {
@@ -88,9 +101,12 @@ func (s *server) serve(v view) http.HandlerFunc {
 				}
 				return err
 			})
+			if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				err = &problem{http.StatusGatewayTimeout, "too_slow", "not read in " + answerTimeout.String()}
+			}
 			return body, err
 		})
-		respond(w, body, err)
+		respond(w, read, err)
 	}
 }
 
@@ -118,12 +134,15 @@ func problemOf(err error) *problem {
 	return &problem{http.StatusBadGateway, "clickhouse", redact.Text(clickhouse.Explain(err).Error())}
 }
 
-func respond(w http.ResponseWriter, body []byte, err error) {
+// respond gives an answer's age rather than its time, since the browser's clock may be wrong.
+func respond(w http.ResponseWriter, read reading, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
 		p := problemOf(err)
-		body, _ = json.Marshal(p) // strings only
+		read.body, _ = json.Marshal(p) // strings only
 		w.WriteHeader(p.status)
+	} else {
+		w.Header().Set("Age-Ms", strconv.FormatInt(time.Since(read.began).Milliseconds(), 10))
 	}
-	_, _ = w.Write(body) // the browser has gone
+	_, _ = w.Write(read.body) // the browser has gone
 }

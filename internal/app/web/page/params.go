@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -13,16 +14,22 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
-const day = 24 * time.Hour
+const (
+	day = 24 * time.Hour
+	// maxFilters bounds the values of all filters together, each of which costs a query.
+	maxFilters = 20
+)
 
 // frame is the time that a view covers, and the step of its charts.
 type frame struct {
 	apdex.Period
 	Step        apdex.Key `json:"step"`
 	StepSeconds float64   `json:"step_seconds"`
+	// TimeZone is the zone in which the period is typed and shown.
+	TimeZone string `json:"time_zone"`
 }
 
-func newFrame(p apdex.Period) frame {
+func newFrame(p apdex.Period, zone *time.Location) frame {
 	step := apdex.ByDay
 	switch length := p.To.Sub(p.From); {
 	case length <= 3*time.Hour:
@@ -32,7 +39,7 @@ func newFrame(p apdex.Period) frame {
 	case length <= 21*day:
 		step = apdex.ByHour
 	}
-	return frame{p, step, step.Step().Seconds()}
+	return frame{p, step, step.Step().Seconds(), zone.String()}
 }
 
 // last returns a period that ends with the present minute.
@@ -48,6 +55,9 @@ func parseFrame(params url.Values, zone *time.Location) (frame, error) {
 	}
 	if !slices.Contains([]string{"", "on", "off"}, params.Get("per_unit")) {
 		return frame{}, badRequest("per_unit must be on or off")
+	}
+	if len(params["user"])+len(params["client"])+len(params["version"]) > maxFilters {
+		return frame{}, badRequest(fmt.Sprintf("a view takes at most %d users, clients and versions", maxFilters))
 	}
 	length, err := when.Duration(cmp.Or(params.Get("range"), "24h"))
 	if err != nil {
@@ -68,7 +78,7 @@ func parseFrame(params url.Values, zone *time.Location) (frame, error) {
 	if !period.From.Before(period.To) {
 		return frame{}, badRequest("from must be before to")
 	}
-	return newFrame(period), nil
+	return newFrame(period, zone), nil
 }
 
 func parseTime(params url.Values, name string, zone *time.Location) (time.Time, error) {

@@ -1,63 +1,65 @@
 package page
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
-// releaseSide is how far a comparison looks to each side of a release: a whole week of work.
-const releaseSide = 7 * day
+// maxReleases bounds a list of releases, which keeps the newest.
+const maxReleases = 200
 
 type releaseAnswer struct {
 	scope
 	Releases []apdex.Release `json:"releases"`
-	// Release is the chosen one, or nil if there is none.
+	// Release is the chosen one, or nil if the domain has none.
 	Release    *apdex.Release     `json:"release"`
 	Total      *apdex.Comparison  `json:"total"`
 	Timeline   []point            `json:"timeline"`
 	Operations []apdex.Comparison `json:"operations"`
+	Counts     counts             `json:"counts"`
 }
 
-// release compares a version with the one before it. Sides are told apart by version, not by time,
-// since sessions that began before a dynamic update go on with the old one.
+// release compares a deployment with the one before it. The release decides the period and the versions.
 func release(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error) {
-	if !params.Has("from") {
-		params.Set("range", "100d")
+	for _, name := range []string{"range", "from", "to", "version"} {
+		params.Del(name)
 	}
 	s, err := parseScope(ctx, db, params)
 	if err != nil {
 		return nil, err
 	}
-	answer := releaseAnswer{scope: s, Timeline: []point{}, Operations: []apdex.Comparison{}}
-	answer.Releases, err = apdex.Releases(ctx, db, s.Domain.Name, s.Frame.Period)
-	if err != nil || len(answer.Releases) == 0 {
+	releases, chosen, err := findRelease(ctx, db, s, params)
+	answer := releaseAnswer{scope: s, Releases: newestReleases(releases), Release: chosen, Timeline: []point{}, Operations: []apdex.Comparison{}}
+	if err != nil || chosen == nil {
 		return answer, err
 	}
-	chosen := answer.Releases[len(answer.Releases)-1]
-	if i := slices.IndexFunc(answer.Releases, func(r apdex.Release) bool { return r.Version == params.Get("release") }); i >= 0 {
-		chosen = answer.Releases[i]
+	if chosen.Time.Before(answer.Releases[0].Time) {
+		answer.Releases[0] = *chosen
 	}
-	around := apdex.Period{From: chosen.Time.Add(-releaseSide), To: chosen.Time.Add(releaseSide)}
+	around := apdex.Period{From: chosen.Before.From, To: chosen.After.To}
 	if now := last(0).To; now.Before(around.To) && now.After(chosen.Time) {
 		around.To = now
 	}
-	answer.Release, answer.Frame = &chosen, newFrame(around)
+	answer.Frame = newFrame(around, s.zone)
 
 	both := s.query
-	both.Period, both.Versions = around, nil
+	both.Period = around
 	var steps []apdex.Score
 	var total []apdex.Comparison
 	b := newBatch(ctx, db)
 	b.brief(&steps, both, 0, answer.Frame.Step)
 	compare := func(into *[]apdex.Comparison, by ...apdex.Key) {
-		baseline := both
-		baseline.By, baseline.Percentiles, baseline.Versions = by, len(by) > 0, []string{chosen.Previous}
-		current := baseline
-		current.Versions = []string{chosen.Version}
+		baseline, current := chosen.Sides(both)
+		baseline.By, baseline.Percentiles = by, len(by) > 0
+		current.By, current.Percentiles = by, len(by) > 0
 		b.Go(func() (err error) {
 			*into, err = apdex.Compare(b.ctx, db, baseline, current)
 			return err
@@ -67,8 +69,41 @@ func release(ctx context.Context, db *clickhouse.DB, params url.Values) (any, er
 	compare(&answer.Operations, apdex.ByOperation)
 	err = b.Wait()
 	answer.Timeline = answer.points(steps)
+	answer.Counts.Releases, answer.Counts.Operations = len(releases), cut(&answer.Operations, maxOperations)
 	if len(total) > 0 {
 		answer.Total = &total[0]
 	}
 	return answer, err
+}
+
+// findRelease returns the last year's releases, or all if the wanted one is older. That is the
+// deployment of the version in `release` that is nearest to `at`, and by default the newest.
+func findRelease(ctx context.Context, db *clickhouse.DB, s scope, params url.Values) (releases []apdex.Release, chosen *apdex.Release, err error) {
+	version, at := params.Get("release"), apdex.AllTime().To
+	if params.Has("at") {
+		if at, err = parseTime(params, "at", s.zone); err != nil {
+			return nil, nil, err
+		}
+	}
+	distance := func(r apdex.Release) time.Duration { return r.Time.Sub(at).Abs() }
+	for _, from := range []time.Time{time.Now().AddDate(-1, 0, 0), apdex.AllTime().From} {
+		if at.Before(from) {
+			continue
+		}
+		if releases, err = apdex.Releases(ctx, db, s.Domain.Name, apdex.Period{From: from, To: last(0).To.Add(day)}); err != nil {
+			return nil, nil, err
+		}
+		wanted := slices.DeleteFunc(slices.Clone(releases), func(r apdex.Release) bool { return version != "" && r.Version != version })
+		if len(wanted) > 0 {
+			return releases, new(slices.MinFunc(wanted, func(a, b apdex.Release) int { return cmp.Compare(distance(a), distance(b)) })), nil
+		}
+	}
+	if version != "" {
+		return nil, nil, &problem{http.StatusNotFound, "no_release", fmt.Sprintf("%s has no release %q", s.Domain.Name, version)}
+	}
+	return releases, nil, nil
+}
+
+func newestReleases(releases []apdex.Release) []apdex.Release {
+	return append([]apdex.Release{}, releases[max(0, len(releases)-maxReleases):]...)
 }

@@ -2,26 +2,25 @@ package page
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/app/status"
-	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
-const statusTimeout = 15 * time.Second
+// unknown is the state of another process's pipeline while ClickHouse, which has its reports, is away.
+const unknown health.State = "unknown"
 
 type domainStatus struct {
 	apdex.Domain
-	// AgeSeconds is the age of the newest measurement, by the server's clock, or nil with none.
-	AgeSeconds *float64 `json:"age_seconds"`
+	// Newest is when 1C recorded the newest measurement, and AgeSeconds its age by the server's clock. Both are nil with none.
+	Newest     *time.Time `json:"newest"`
+	AgeSeconds *float64   `json:"age_seconds"`
 }
 
 type pipelineStatus struct {
@@ -32,62 +31,38 @@ type pipelineStatus struct {
 type statusAnswer struct {
 	Domains   []domainStatus   `json:"domains"`
 	Pipelines []pipelineStatus `json:"pipelines"`
-	// Problem says why ClickHouse told nothing. This process's own pipelines are listed all the same.
+	// Problem says why ClickHouse told nothing. The lists are then the last that it gave.
 	Problem *problem `json:"problem"`
 }
 
-// status has a cache of its own, so that it never waits behind a long view.
-func (s *server) status(pipelines func() []status.Live) http.HandlerFunc {
-	answers := newCache()
-	return func(w http.ResponseWriter, r *http.Request) {
-		body, err := answers.get(r.Context(), "", func(ctx context.Context) ([]byte, error) {
-			ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-			defer cancel()
-			answer := statusAnswer{Domains: []domainStatus{}, Pipelines: []pipelineStatus{}}
-			var deadLetters map[string]uint64
-			err := s.reader.Do(ctx, func(db *clickhouse.DB) (err error) {
-				if deadLetters, err = apdex.DeadLetters(ctx, db); err != nil {
-					return err
-				}
-				return answer.read(ctx, db)
-			})
-			if err != nil && !errors.Is(err, apdex.ErrNoTables) {
-				answer.Problem = problemOf(err)
-			}
-			for _, own := range pipelines() {
-				answer.add(own)
-			}
-			for i, p := range answer.Pipelines {
-				answer.Pipelines[i].DeadLetters = deadLetters[p.Pipeline.Pipeline]
-				answer.Pipelines[i].Healthy = p.Healthy && deadLetters[p.Pipeline.Pipeline] == 0
-			}
-			return json.Marshal(answer)
-		})
-		respond(w, body, err)
-	}
-}
-
-func (a *statusAnswer) read(ctx context.Context, db *clickhouse.DB) error {
-	pipelines, err := status.Read(ctx, db)
+func (s *server) status(w http.ResponseWriter, r *http.Request) {
+	last, err := s.monitor.look(r.Context())
+	answer := statusAnswer{Domains: []domainStatus{}, Pipelines: []pipelineStatus{}}
 	if err != nil {
-		return err
+		answer.Problem = problemOf(err)
 	}
-	for _, p := range pipelines {
-		a.Pipelines = append(a.Pipelines, pipelineStatus{Pipeline: p})
-	}
-	domains, err := apdex.ActiveDomains(ctx, db)
-	if err != nil {
-		return err
-	}
-	newest, err := apdex.Newest(ctx, db, domains)
-	for _, d := range domains {
+	for _, d := range last.domains {
 		domain := domainStatus{Domain: d}
-		if at, found := newest[d.Name]; found {
-			domain.AgeSeconds = new(max(0, time.Since(at).Seconds()))
+		if at, found := last.newest[d.Name]; found {
+			domain.Newest, domain.AgeSeconds = &at, new(max(0, time.Since(at).Seconds()))
 		}
-		a.Domains = append(a.Domains, domain)
+		answer.Domains = append(answer.Domains, domain)
 	}
-	return err
+	for _, p := range last.pipelines {
+		if answer.Problem != nil && (health.Report{State: p.State}).Running() {
+			p.State, p.Detail, p.Since, p.LagSeconds, p.Healthy = unknown, "", last.at, nil, false
+		}
+		answer.Pipelines = append(answer.Pipelines, pipelineStatus{Pipeline: p})
+	}
+	for _, own := range s.pipelines() {
+		answer.add(own)
+	}
+	for i, p := range answer.Pipelines {
+		letters := last.deadLetters[p.Pipeline.Pipeline]
+		answer.Pipelines[i].DeadLetters, answer.Pipelines[i].Healthy = letters, p.Healthy && letters == 0
+	}
+	body, err := json.Marshal(answer)
+	respond(w, reading{body, cmp.Or(last.at, time.Now())}, err)
 }
 
 // add lets what this process knows of a pipeline stand in for a report that is missing or dead.
@@ -99,11 +74,19 @@ func (a *statusAnswer) add(own status.Live) {
 		})
 	}
 	p := &a.Pipelines[i]
-	if reported := (health.Report{State: p.State}); !reported.Running() || p.State == status.InDoubt {
+	if reported := (health.Report{State: p.State}); !reported.Running() || p.State == status.InDoubt || p.State == unknown {
+		if p.State != unknown && p.State != health.State(own.State) {
+			p.Since = time.Time{}
+		}
 		p.Domain, p.Process = cmp.Or(own.Domain, p.Domain), health.ThisProcess()
 		p.State, p.Detail, p.Healthy = health.State(own.State), own.Error, own.Ready() && len(p.Doubts) == 0
+		// Its output may not have noticed yet.
+		if a.Problem != nil && own.State == status.Running && p.Domain != "" {
+			p.State, p.Detail, p.Healthy = health.Waiting, "waiting for ClickHouse: "+a.Problem.Detail, false
+		}
 	}
 	if own.ReloadError != "" {
-		p.Warnings, p.Healthy = append(p.Warnings, health.Warning{Code: "reload_failed", Message: own.ReloadError}), false
+		// The survey's list is shared between requests.
+		p.Warnings, p.Healthy = append(slices.Clip(p.Warnings), health.Warning{Code: "reload_failed", Message: own.ReloadError}), false
 	}
 }

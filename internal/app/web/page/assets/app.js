@@ -1,11 +1,14 @@
-// Reads what the URL asks for, shows it, and keeps it fresh.
+// Shows what the URL asks for, and says how fresh it is.
 
 import { drawCharts } from './chart.js';
-import { fill, h } from './dom.js';
+import { h } from './dom.js';
 import * as format from './format.js';
 import { header, heading } from './header.js';
-import { doubtNotice, empty } from './parts.js';
-import { currentView, go, param, request, toView } from './state.js';
+import { follow, live, pause, status, watch } from './live.js';
+import { domainNotices, problemDetail } from './notices.js';
+import { empty } from './parts.js';
+import { patch } from './patch.js';
+import { currentView, go, param, request, subject, toView } from './state.js';
 import { domainView } from './views/domain.js';
 import { operationView } from './views/operation.js';
 import { overviewView } from './views/overview.js';
@@ -13,128 +16,93 @@ import { pipelinesView } from './views/pipelines.js';
 import { releaseView } from './views/release.js';
 import { language, words } from './words.js';
 
-/** @typedef {OverviewAnswer & DomainAnswer & OperationAnswer & ReleaseAnswer} Answer of which a view reads its own part */
+/** @import { Answer } from './live.js' */
 
-const refreshMilliseconds = 5000;
+/** Figures are called old when their refresh is this many milliseconds late. */
+const grace = 5000;
 const main = /** @type {HTMLElement} */ (document.getElementById('main'));
 const top = /** @type {HTMLElement} */ (document.getElementById('header'));
+const views = { overview: overviewView, domain: domainView, operation: operationView, release: releaseView };
 
-/** @type {Status | null} */
-let status = null;
-/** @type {{request: string, subject: string, answer: Answer, readAt: number} | null} */
-let shown = null;
-/** @type {Problem | null} */
-let problem = null;
-let asked = '';
-let reading = new AbortController();
-let timer = 0;
-let width = 0;
-/** @type {MouseEvent | null} */
-let pointer = null;
+const problem = () => live.outage ?? (currentView() === 'pipelines' ? null : live.refusal);
 
-/** What the view is about. While that stays the same, the old answer is shown until the new one comes. */
-const subject = () => JSON.stringify([currentView(), param('domain'), param('operation')]);
-
-/**
- * @template T
- * @param {string} address
- * @param {AbortSignal} signal
- * @returns {Promise<{body: T, problem: null} | {body: null, problem: Problem}>}
- */
-async function read(address, signal) {
-  try {
-    // Resolved by hand: fetch refuses a relative address on a page opened with a password in its own.
-    const response = await fetch(new URL(address, location.origin + location.pathname), { signal });
-    const isJSON = response.headers.get('Content-Type') === 'application/json';
-    if (!isJSON) throw new Error(`HTTP ${response.status}`);
-    const body = await response.json();
-    return response.ok ? { body, problem: null } : { body: null, problem: body };
-  } catch (error) {
-    return { body: null, problem: { code: 'unreachable', detail: error instanceof Error ? error.message : '' } };
-  }
+/** While a view is about the same thing, its old answer is shown until the new one comes, but not in place of an error. */
+function shownView() {
+  const view = live.view?.subject === subject() ? live.view : null;
+  return view?.request === request() || !problem() ? view : null;
 }
 
-async function refresh() {
-  clearTimeout(timer);
-  reading.abort();
-  reading = new AbortController();
-  const { signal } = reading;
-  const background = asked === request();
-  asked = request();
+const readAt = () => (currentView() === 'pipelines' ? live.status : shownView())?.readAt;
+const late = () => Date.now() - (readAt() ?? Infinity) > pause() + grace;
 
-  /** @type {[Awaited<ReturnType<typeof read<Status>>>, Awaited<ReturnType<typeof read<Answer>>> | null]} */
-  const [state, view] = await Promise.all([read('api/status', signal), currentView() === 'pipelines' ? null : read(asked, signal)]);
-  if (signal.aborted) return;
-  status = state.body ?? status;
-  problem = view ? view.problem : (state.problem ?? state.body.problem);
-  if (view?.body) shown = { request: asked, subject: subject(), answer: view.body, readAt: Date.now() };
-  else if (shown?.request !== asked) shown = null;
-
-  // A refresh must not take a selection or a zoom out of the user's hands.
-  const busy = pointer?.buttons || getSelection()?.isCollapsed === false;
-  if (!background || !busy || main.ariaBusy === 'true') render();
-  timer = setTimeout(() => document.hidden || refresh(), refreshMilliseconds);
-}
-
-/** @param {Answer | null} answer */
-function content(answer) {
+/** @param {string} zone */
+function banner(zone) {
   const w = words();
+  const [trouble, at] = [problem(), readAt()];
+  const title = trouble ? w.problems[trouble.code][0] : late() && w.late;
+  return title && h(`div.notice.${trouble ? '' : 'mild'}`, { id: 'banner', role: 'alert' },
+    h('b', {}, `${title}. `), !!at && `${w.staleSince} ${format.moment(at, 'second', zone)}. `, trouble && problemDetail(trouble));
+}
+
+/** @param {Problem} trouble */
+function failure(trouble) {
+  const w = words();
+  const [title = '', hint] = w.problems[trouble.code];
+  const exits = /** @type {Partial<Record<Problem['code'], [string, string]>>} */ ({
+    no_domain: [toView({}), w.domains],
+    bad_request: [`?lang=${language()}`, w.domains],
+    no_release: [toView({ domain: param('domain'), view: 'release' }), w.releases],
+    clickhouse: [toView({ view: 'pipelines' }), w.pipelines],
+    no_tables: [toView({ view: 'pipelines' }), w.pipelines],
+  });
+  const exit = exits[trouble.code];
+  return h('div', { role: 'alert' }, empty(title, hint, problemDetail(trouble), exit && h('a', { href: exit[0] }, exit[1])));
+}
+
+/** @param {Answer | undefined} answer */
+function content(answer) {
   const view = currentView();
-  const [title = '', hint] = problem ? w.problems[problem.code] : [];
-  const detail = problem && problem.code !== 'no_tables' && h('code', {}, problem.detail);
-  const banner = problem && h('p.notice', { role: 'alert' },
-    h('b', {}, `${title}. `), answer && shown && `${w.staleSince} ${format.time(shown.readAt, 'second')}. `, detail);
-  if (view === 'pipelines' && status) return [banner, pipelinesView(status)];
-  if (view !== 'pipelines' && answer) {
-    const doubts = status?.pipelines.flatMap((p) => p.doubts).filter((d) => view === 'overview' || d.domain === answer.domain.domain) ?? [];
-    const notices = [...new Map(doubts.map((d) => [`${d.domain} ${d.kind}`, d])).values()].map(doubtNotice);
-    return [banner, notices, { overview: overviewView, domain: domainView, operation: operationView, release: releaseView }[view](answer, status)];
-  }
-  if (!problem) return h('div.empty.loading', {}, w.loading);
-  const lost = problem.code === 'no_domain' || problem.code === 'bad_request';
-  const exit = lost ? toView({ range: null, from: null, to: null }) : toView({ view: 'pipelines' });
-  return h('div', { role: 'alert' }, empty(title, hint, detail, problem.code !== 'unreachable' && h('a', { href: exit }, lost ? w.domains : w.pipelines)));
+  const [state, trouble] = [status(), problem()];
+  if (view === 'pipelines' && state) return [banner(state.domains[0]?.time_zone ?? 'UTC'), pipelinesView(state)];
+  const notices = state && domainNotices(state, answer?.domain?.domain ?? param('domain'));
+  if (view !== 'pipelines' && answer) return [banner(answer.frame.time_zone), notices, views[view](answer, state)];
+  return trouble ? [notices, failure(trouble)] : h('div.empty.loading', {}, words().loading);
+}
+
+function showAge() {
+  const at = readAt();
+  const label = /** @type {HTMLElement} */ (document.getElementById('freshness'));
+  const stale = late() || !!problem();
+  patch(label, !!at && [h(`span.dot.${stale ? 'unacceptable' : 'excellent'}`), `${words().updated} ${format.ago((Date.now() - at) / 1000)}`]);
 }
 
 function render() {
   const w = words();
   const view = currentView();
-  const answer = shown?.subject === subject() ? shown.answer : null;
+  const shown = shownView();
+  const answer = shown?.body;
   const domain = answer?.domain?.domain ?? param('domain') ?? '';
-  const title = { overview: w.domains, pipelines: w.pipelines, domain, release: domain, operation: answer?.total?.title ?? w.operation }[view];
+  const title = { overview: w.domains, pipelines: w.pipelines, domain, release: domain, operation: answer?.title ?? w.operation }[view];
   document.documentElement.lang = language();
   document.title = `${title} · apdex-stream`;
-  main.ariaBusy = String(!problem && (view === 'pipelines' ? !status : shown?.request !== request()));
+  main.ariaBusy = String(!problem() && (view === 'pipelines' ? !live.status : shown?.request !== request()));
 
-  width = innerWidth;
-  const restore = remember();
-  fill(top, header(status));
-  fill(main, [heading(title, answer?.domain?.time_zone, answer?.frame), h('div.content', {}, content(answer))]);
+  const chosen = () => main.querySelector('.releases [aria-current]');
+  const chosenBefore = chosen();
+  patch(top, header(status()));
+  patch(main, [heading(title, answer?.frame), h('div.content', { 'data-key': subject() }, content(answer))]);
+  if (chosen() !== chosenBefore) chosen()?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
   drawCharts();
-  restore();
+  showAge();
 }
 
-/** Notes the focus, the caret, sideways scrolling and the chart's tooltip, and returns what puts them back. */
-function remember() {
-  const focused = document.activeElement;
-  const caret = focused instanceof HTMLInputElement ? focused.selectionStart : null;
-  const twin = focused?.id ? `#${CSS.escape(focused.id)}` : `a[href="${CSS.escape(focused?.getAttribute('href') ?? '')}"]`;
-  const scrolled = [...main.querySelectorAll('.scroll')].map((box) => box.scrollLeft);
-  return () => {
-    const element = document.querySelector(twin);
-    if (element instanceof HTMLElement) element.focus({ preventScroll: true });
-    if (element instanceof HTMLInputElement) element.setSelectionRange(caret, caret);
-    main.querySelectorAll('.scroll').forEach((box, i) => box.scrollTo({ left: scrolled[i] ?? 0 }));
-    requestAnimationFrame(() => pointer && document.elementFromPoint(pointer.clientX, pointer.clientY)?.dispatchEvent(new MouseEvent('mousemove', pointer)));
-  };
-}
-
-function navigated() {
-  if (asked !== request()) {
-    problem = null;
-    refresh();
-  }
+/** @param {Event} event */
+function navigated(event) {
+  follow();
+  const typing = event instanceof PopStateEvent && event.state === 'typing';
+  if (!typing && document.activeElement instanceof HTMLInputElement) document.activeElement.blur();
   render();
+  if (!typing) for (const form of document.forms) form.reset();
 }
 
 document.addEventListener('click', (event) => {
@@ -145,12 +113,13 @@ document.addEventListener('click', (event) => {
   go(link.href);
   if (subject() !== before) scrollTo(0, 0);
 }, { capture: true });
-for (const name of /** @type {const} */ (['mousemove', 'mousedown', 'mouseup'])) {
-  document.addEventListener(name, (event) => { pointer = event; }, { capture: true });
-}
-document.addEventListener('visibilitychange', () => document.hidden || refresh());
+document.addEventListener('submit', (event) => event.preventDefault());
+document.addEventListener('visibilitychange', render);
 addEventListener('popstate', navigated);
-// Height alone changes when a phone shows its keyboard, which a new search box would close.
-addEventListener('resize', () => width === innerWidth || render());
+addEventListener('live', render);
+addEventListener('resize', render);
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', render);
-navigated();
+follow();
+render();
+watch();
+setInterval(() => (late() && !document.getElementById('banner') ? render() : showAge()), 1000);

@@ -1,8 +1,10 @@
 import { fill, h, styled } from './dom.js';
 import * as format from './format.js';
+import { releaseMarks, toPeriod } from './marks.js';
 import { card } from './parts.js';
-import { changed, currentView, go, toView } from './state.js';
-import { words } from './words.js';
+import { patch } from './patch.js';
+import { go } from './state.js';
+import { language, words } from './words.js';
 
 /** @import { Child } from './dom.js' */
 
@@ -15,16 +17,25 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 /** @param {string} when */
 const unix = (when) => Date.parse(when) / 1000;
 
-/** @type {((() => uPlot))[]} */
-let waiting = [];
-/** @type {uPlot[]} */
-let drawn = [];
+/** @type {Map<string, {answer: Timeline, spec: Spec}>} the charts that the view has asked for, by their ids */
+const wanted = new Map();
+/** @type {Map<HTMLElement, Chart>} */
+const drawn = new Map();
 
-/** Draws the charts made since the last call, which must be in the document by now, in place of the old ones. */
+/** Draws the charts that the view has asked for since the last call, which must be in the document by now. */
 export function drawCharts() {
-  for (const plot of drawn) plot.destroy();
-  drawn = waiting.map((draw) => draw());
-  waiting = [];
+  for (const [box, old] of drawn) {
+    if (box.isConnected) continue;
+    old.plot?.destroy();
+    drawn.delete(box);
+  }
+  for (const [id, { answer, spec }] of wanted) {
+    const box = /** @type {HTMLElement} */ (document.getElementById(id));
+    const shown = drawn.get(box) ?? new Chart(box);
+    drawn.set(box, shown);
+    shown.show(answer, spec);
+  }
+  wanted.clear();
 }
 
 /**
@@ -54,15 +65,100 @@ function withGaps({ timeline, frame }) {
 }
 
 /**
+ * @param {string} id
  * @param {Timeline} answer
  * @param {Spec} spec
  * @param {string} description
  */
-function chart(answer, spec, description) {
-  const box = h('div.chart', { role: 'group', 'aria-label': description });
+function chart(id, answer, spec, description) {
+  wanted.set(id, { answer, spec });
+  return h('div.chart', { id, role: 'group', 'aria-label': description, 'data-own': true });
+}
+
+/** The least width of a drag that zooms, in pixels. */
+const leastDrag = 8;
+
+/**
+ * A chart outlives its plots, which are made anew for new data. So the drag is the chart's own, with
+ * pointer events that serve a mouse and a finger alike, and a plot has no handler outside itself.
+ */
+class Chart {
+  /** @type {uPlot | undefined} */
+  plot;
+  #box;
+  #marks = h('div.marks');
+  #domain = '';
+  /** All that the plot was drawn from. */
+  #source = '';
+  /** @type {number | null} where the drag began */
+  #anchor = null;
+
+  /** @param {HTMLElement} box */
+  constructor(box) {
+    this.#box = box;
+    box.append(this.#marks);
+    box.addEventListener('pointerdown', (event) => {
+      if (event.button === 0 && event.target === this.plot?.over) this.#anchor = this.#x(event);
+    });
+    box.addEventListener('pointermove', (event) => this.#drag(event));
+    box.addEventListener('pointerup', (event) => this.#release(event));
+    box.addEventListener('pointercancel', () => this.#release());
+  }
+
+  /** @param {PointerEvent} event */
+  #x(event) {
+    const area = this.plot?.over.getBoundingClientRect() ?? new DOMRect();
+    return Math.min(Math.max(event.clientX - area.left, 0), area.width);
+  }
+
+  /** @param {PointerEvent} event */
+  #drag(event) {
+    if (this.#anchor === null || !this.plot) return;
+    if (!event.buttons) return this.#release();
+    const [left, width] = [Math.min(this.#anchor, this.#x(event)), Math.abs(this.#anchor - this.#x(event))];
+    if (width >= leastDrag) this.#box.setPointerCapture(event.pointerId);
+    this.plot.setSelect({ left, width, top: 0, height: this.plot.over.clientHeight }, false);
+  }
+
+  /** @param {PointerEvent} [event] absent when the drag is given up */
+  #release(event) {
+    const [anchor, plot] = [this.#anchor, this.plot];
+    this.#anchor = null;
+    plot?.setSelect({ left: 0, width: 0, top: 0, height: 0 }, false);
+    if (!event || !plot || anchor === null || Math.abs(anchor - this.#x(event)) < leastDrag) return;
+    const times = [anchor, this.#x(event)].map((x) => plot.posToVal(x, 'x') * 1000);
+    go(toPeriod(this.#domain, Math.min(...times), Math.max(...times)));
+  }
+
+  /**
+   * @param {Timeline} answer
+   * @param {Spec} spec
+   */
+  show(answer, spec) {
+    const source = JSON.stringify([answer.frame, answer.timeline, answer.releases, spec, this.#box.clientWidth, colour('ink'), language(), location.search]);
+    if (source === this.#source || this.#anchor !== null) return;
+    const { left = -1, top = -1 } = this.plot?.cursor ?? {};
+    this.#source = source;
+    this.#domain = answer.domain.domain;
+    this.plot?.destroy();
+    this.plot = draw(this.#box, answer, spec, (plot) => {
+      styled(this.#marks, { left: plot.over.style.left, top: plot.over.style.top, height: plot.over.style.height });
+      patch(this.#marks, releaseMarks(answer, (second) => plot.valToPos(second, 'x'), plot.over.clientWidth));
+      if (left >= 0) plot.setCursor({ left, top });
+    });
+  }
+}
+
+/**
+ * @param {HTMLElement} box
+ * @param {Timeline} answer
+ * @param {Spec} spec
+ * @param {(plot: uPlot) => void} ready
+ */
+function draw(box, answer, spec, ready) {
   const tooltip = h('div.tooltip', { hidden: true });
   const steps = withGaps(answer);
-  const zone = answer.domain.time_zone;
+  const zone = answer.frame.time_zone;
   const axis = { stroke: colour('muted'), font: `12px ${getComputedStyle(document.body).fontFamily}`, ticks: { show: false } };
   const start = Math.min(unix(answer.frame.from), steps[0]?.time ?? Infinity);
   const lone = steps.flatMap((step, i) => (step.point && !steps[i - 1]?.point && !steps[i + 1]?.point ? [i] : []));
@@ -72,30 +168,23 @@ function chart(answer, spec, description) {
     const point = steps[plot.cursor.idx ?? -1]?.point;
     tooltip.hidden = !point;
     if (!point) return;
-    const left = plot.valToPos(point.time, 'x');
+    const x = plot.valToPos(point.time, 'x');
     const when = format.time(point.time * 1000, answer.frame.step === 'day' ? 'day' : 'minute', zone);
     fill(tooltip, [h('b', {}, when), spec.tooltip(point), row(words().measurements, format.number(point.count))]);
-    styled(tooltip, { left: `${left}px`, translate: left > plot.over.clientWidth / 2 ? 'calc(-100% - 12px)' : '12px' });
+    const left = x > plot.over.clientWidth / 2 ? x - tooltip.offsetWidth - 12 : x + 12;
+    styled(tooltip, { left: `${Math.max(-plot.over.offsetLeft, Math.min(left, plot.over.clientWidth - tooltip.offsetWidth))}px` });
   }
 
-  /** @param {uPlot} plot */
-  function zoom(plot) {
-    if (plot.select.width < 8) return;
-    const at = (/** @type {number} */ x) => new Date(Math.round(plot.posToVal(x, 'x') / 60) * 60000).toISOString();
-    const period = { range: null, from: at(plot.select.left), to: at(plot.select.left + plot.select.width) };
-    if (period.from !== period.to) go(currentView() === 'release' ? toView({ domain: answer.domain.domain, ...period }) : changed(period));
-  }
-
-  waiting.push(() => new uPlot({
+  return new uPlot({
     width: box.clientWidth,
     height: box.clientHeight,
-    padding: [answer.releases.length ? 26 : 10, 16, 0, 0],
+    padding: [answer.releases.length ? 36 : 10, 16, 0, 0],
     legend: { show: false },
     tzDate: (second) => uPlot.tzDate(new Date(second * 1000), zone),
-    cursor: { y: false, drag: { x: true, y: false, setScale: false } },
+    cursor: { y: false, bind: { mousedown: () => null, dblclick: () => null } },
     scales: { x: { range: [start, unix(answer.frame.to)] }, y: { range: spec.range, distr: spec.logarithmic ? 3 : 1 } },
     axes: [
-      { ...axis, size: 30, space: 72, grid: { show: false }, values: (_, ticks, _axis, _space, step) => ticks.map((t) => tickLabel(t, step, zone)) },
+      { ...axis, size: 44, space: 72, grid: { show: false }, values: (_, ticks, _axis, _space, step) => tickLabels(ticks, step, zone) },
       {
         ...axis, size: 52, grid: { stroke: colour('line'), width: 1, show: !!spec.logarithmic },
         splits: spec.ticks, filter: (_, ticks) => ticks, values: (_, ticks) => ticks.map(spec.label),
@@ -104,41 +193,20 @@ function chart(answer, spec, description) {
     series: [{}, ...spec.lines.map((line) => ({
       stroke: colour(line.colour), width: steps.length * 3 > box.clientWidth ? 1.1 : 1.6, points: { show: false, filter: lone, size: 6, fill: colour(line.colour) },
     }))],
-    hooks: {
-      drawClear: [spec.background],
-      ready: [(plot) => plot.over.append(...releaseMarks(plot, answer), tooltip)],
-      setCursor: [showTooltip],
-      setSelect: [zoom],
-    },
-  }, [steps.map((step) => step.time), ...spec.lines.map((line) => steps.map(({ point }) => (point && line.value(point)) ?? null))], box));
-  return box;
+    hooks: { drawClear: [spec.background], ready: [(plot) => plot.over.append(tooltip), ready], setCursor: [showTooltip] },
+  }, [steps.map((step) => step.time), ...spec.lines.map((line) => steps.map(({ point }) => (point && line.value(point)) ?? null))], box);
 }
 
 /**
- * @param {number} second
+ * Under a tick stands its day or its year, where that differs from the tick's before.
+ * @param {number[]} ticks
  * @param {number} step
  * @param {string} zone
  */
-function tickLabel(second, step, zone) {
-  const clock = format.time(second * 1000, 'clock', zone);
-  return step >= 86400 || clock === '00:00' ? format.time(second * 1000, 'day', zone) : clock;
-}
-
-/**
- * @param {uPlot} plot
- * @param {Timeline} answer
- */
-function releaseMarks(plot, answer) {
-  const labelWidth = 84;
-  const places = answer.releases.map((release) => plot.valToPos(unix(release.time), 'x'));
-  return answer.releases.flatMap((release, i) => {
-    const left = places[i] ?? -1;
-    if (left < 0 || left > plot.over.clientWidth) return [];
-    const crowded = (places[i + 1] ?? Infinity) - left < labelWidth;
-    const href = toView({ domain: answer.domain.domain, view: 'release', release: release.version });
-    const link = h('a', { href, title: `${release.previous} → ${release.version}` }, crowded ? '•' : release.version);
-    return styled(h('div.release-mark', {}, link), { left: `${left}px` });
-  });
+function tickLabels(ticks, step, zone) {
+  const [own, wider] = step >= 86400 ? /** @type {const} */ (['tick', 'year']) : /** @type {const} */ (['clock', 'day']);
+  const under = ticks.map((second) => format.time(second * 1000, wider, zone));
+  return ticks.map((second, i) => `${format.time(second * 1000, own, zone)}\n${under[i] === under[i - 1] ? '' : under[i]}`);
 }
 
 /**
@@ -170,8 +238,9 @@ export function apdexChart(answer) {
     tooltip: (point) => row(w.levels[point.level], format.score(point.apdex) + (point.small_sample ? '*' : '')),
   });
   return card('timeline', w.overTime, `${w.steps[answer.frame.step]} · ${answer.domain.time_zone} · ${w.zoomHint}`,
-    chart(answer, spec, w.overTime),
-    h('div.legend', {}, bands.map(([level]) => h('span', {}, h(`span.dot.${level}`), w.levels[level]))));
+    chart('apdex-chart', answer, spec, w.overTime),
+    h('div.legend', {}, bands.map(([level]) => h('span', {}, h(`span.dot.${level}`), w.levels[level]))),
+    answer.releases.length < answer.counts.releases && h('p.cut', {}, w.newestReleases(format.number(answer.releases.length))));
 }
 
 /**
@@ -202,6 +271,6 @@ export function percentilesChart(answer, target) {
     tooltip: (point) => names.map((name) => row(name, format.seconds(point[`${name}_seconds`]))),
   });
   return card('percentiles', words().percentiles, words().steps[answer.frame.step],
-    chart(answer, spec, words().percentiles),
+    chart('percentiles-chart', answer, spec, words().percentiles),
     h('div.legend', {}, names.map((name) => h('span', {}, h(`span.dot.${name}`), name)), h('span', {}, h('span.dot.within'), '≤ T')));
 }

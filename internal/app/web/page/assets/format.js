@@ -47,25 +47,56 @@ export function seconds(value) {
  */
 export const exactSeconds = (value) => `${plain(value)}\u00a0${words().seconds}`;
 
-/** @param {number | null | undefined} elapsed in seconds */
-export function age(elapsed) {
-  if (elapsed == null) return words().noData;
-  if (elapsed < 60) return words().justNow;
-  const [length, unit] = elapsed < 7200 ? [60, 'minute'] : elapsed < 172800 ? [3600, 'hour'] : [86400, 'day'];
-  return new Intl.RelativeTimeFormat(locale()).format(-Math.floor(elapsed / length), /** @type {Intl.RelativeTimeFormatUnit} */ (unit));
+/**
+ * @param {number} elapsed in seconds
+ * @returns {[number, Intl.RelativeTimeFormatUnit]}
+ */
+function inUnits(elapsed) {
+  const [size, unit] = elapsed < 60 ? [1, 'second'] : elapsed < 7200 ? [60, 'minute'] : elapsed < 172800 ? [3600, 'hour'] : [86400, 'day'];
+  return [Math.floor(Math.max(0, elapsed) / size), /** @type {Intl.RelativeTimeFormatUnit} */ (unit)];
 }
+
+/** @param {number} elapsed in seconds */
+export function length(elapsed) {
+  const [count, unit] = inUnits(elapsed);
+  return number(count, { style: 'unit', unit });
+}
+
+/** @param {number} elapsed in seconds */
+export function ago(elapsed) {
+  const [count, unit] = inUnits(elapsed);
+  return new Intl.RelativeTimeFormat(locale()).format(-count, unit);
+}
+
+/** @param {number | null | undefined} elapsed in seconds: null for a domain with no measurements, undefined when that is not known */
+export function age(elapsed) {
+  if (elapsed == null) return elapsed === null ? words().noData : '–';
+  return elapsed < 60 ? words().underAMinute : ago(elapsed);
+}
+
+const date = /** @type {const} */ ({ day: 'numeric', month: 'short', year: 'numeric' });
+const clock = /** @type {const} */ ({ hour: '2-digit', minute: '2-digit' });
 
 /** @satisfies {Record<string, Intl.DateTimeFormatOptions>} */
 const styles = {
-  clock: { hour: '2-digit', minute: '2-digit' },
-  day: { day: 'numeric', month: 'short' },
-  minute: { day: 'numeric', month: 'short', hour: '2-digit', minute: '2-digit' },
-  second: { day: 'numeric', month: 'short', hour: '2-digit', minute: '2-digit', second: '2-digit' },
+  clock,
+  tick: { day: 'numeric', month: 'short' },
+  year: { year: 'numeric' },
+  day: date,
+  minute: { ...date, ...clock },
+  second: { ...date, ...clock, second: '2-digit' },
 };
 
 /**
+ * A time for a place that names the zone.
  * @param {string | number} when RFC 3339, or Unix milliseconds
  * @param {keyof typeof styles} style
- * @param {string} [timeZone] the browser's own if left out
+ * @param {string} timeZone
  */
-export const time = (when, style, timeZone) => new Date(when).toLocaleString(locale(), { ...styles[style], timeZone });
+export const time = (when, style, timeZone) => new Date(when).toLocaleString(locale(), { ...styles[style], timeZone }).replace(/\sг\./, '');
+
+/** @type {typeof time} a time with its zone */
+export const moment = (when, style, timeZone) => `${time(when, style, timeZone)} (${timeZone})`;
+
+/** @param {Frame} frame */
+export const period = ({ from, to, time_zone: zone }) => `${time(from, 'minute', zone)} – ${moment(to, 'minute', zone)}`;

@@ -2,7 +2,7 @@
 
 import { h, percentOf, styled } from './dom.js';
 import * as format from './format.js';
-import { changed, param, toView } from './state.js';
+import { changed, go, param, toView } from './state.js';
 import { words } from './words.js';
 
 /** @import { Child } from './dom.js' */
@@ -20,9 +20,31 @@ export const card = (name, title, aside, ...content) =>
  * @param {string} title
  * @param {...Child} hint
  */
-export const empty = (title, ...hint) => h('div.empty', {}, h('h2', {}, title), hint.map((line) => line && h('p', {}, line)));
+export const empty = (title, ...hint) => h('div.empty', {}, h('h2', {}, title), hint.map((line) => line && h('div.hint', {}, line)));
 
-export const noMeasurements = () => empty(words().noMeasurements, words().noMeasurementsHint);
+/**
+ * @param {string} href
+ * @param {boolean} current
+ * @param {...Child} label
+ */
+export const choice = (href, current, ...label) => h('a', { href, 'aria-current': current && 'true' }, label);
+
+/**
+ * @param {string} label
+ * @param {string} without
+ */
+export const chip = (label, without) => h('a.chip', { href: without, title: words().remove }, h('span', {}, label), '×');
+
+/**
+ * @param {string} name the parameter that it sets
+ * @param {string} label
+ */
+export const searchBox = (name, label) =>
+  h('form', {}, h('input', { id: name, type: 'search', value: param(name) ?? '', placeholder: label, 'aria-label': label, autocomplete: 'off' }));
+
+document.addEventListener('input', ({ target }) => {
+  if (target instanceof HTMLInputElement && target.type === 'search') go(changed({ [target.id]: target.value || null }), { typing: true });
+});
 
 /** @param {Score} s */
 const smallSample = (s) => s.small_sample && h('abbr.small-sample', { title: words().smallSample }, '*');
@@ -57,9 +79,12 @@ export const zoneFigures = (s) =>
 /** @param {Score} s */
 export const automaticTag = (s) => s.automatic_target && h('abbr.tag', { title: words().automaticHint }, words().automatic);
 
-/** @param {Group & {per_unit?: boolean}} g */
-export const operationLink = (g) => [
-  h('a', { href: toView({ domain: g.domain, operation: g.operation_id }), title: g.operation }, g.title),
+/**
+ * @param {Group & {per_unit?: boolean}} g
+ * @param {Record<string, string | null>} [scope] a period and filters in place of the present ones
+ */
+export const operationLink = (g, scope) => [
+  h('a', { href: toView({ domain: g.domain, operation: g.operation_id, ...scope }), title: g.operation }, g.title),
   g.per_unit && h('span.tag', {}, words().perUnit),
 ];
 
@@ -84,9 +109,14 @@ export function table(rows, columns, sortedBy) {
   const heading = (/** @type {Column<Row>} */ c) =>
     h(`th.${c.kind ?? 'number'}`, { scope: 'col', title: c.hint, 'aria-sort': !!sortedBy && c.sort === sortedBy && 'other' },
       sortedBy && c.sort ? h('a', { href: changed({ sort: c.sort }) }, c.label) : c.label);
-  return h('div.scroll', {}, h('table', {},
+  const line = (/** @type {Row} */ row) => {
+    const cells = shown.map((c) => h(`td.${c.kind ?? 'number'}`, { 'data-label': c.label }, c.cell(row)));
+    return h('tr', { 'data-key': cells[0]?.textContent ?? '' }, cells);
+  };
+  // A phone shows each row of a wide table as a block.
+  return h('div.scroll', {}, h(`table.${shown.length > 4 ? 'wide' : ''}`, {},
     h('thead', {}, h('tr', {}, shown.map(heading))),
-    h('tbody', {}, rows.map((row) => h('tr', {}, shown.map((c) => h(`td.${c.kind ?? 'number'}`, {}, c.cell(row))))))));
+    h('tbody', {}, rows.map(line))));
 }
 
 /**
@@ -106,7 +136,7 @@ export const scoreColumns = () => [
 export function operationsTable(scores, { domains = false, sortedBy }) {
   const w = words();
   return table(scores, [
-    { label: w.operation, kind: 'name', cell: operationLink },
+    { label: w.operation, kind: 'name', cell: (s) => operationLink(s) },
     domains && { label: w.domain, kind: 'text', cell: (s) => s.domain },
     { label: w.split, kind: 'picture', cell: split },
     ...scoreColumns(),
@@ -134,10 +164,32 @@ export function audience(answer) {
     },
     ...scoreColumns(),
   ]);
-  return h('div.pair', {},
-    card('users', w.users, null, list('user', answer.users)),
-    h('div.stack', {}, card('clients', w.clients, null, list('client', answer.clients)), card('versions', w.versions, null, list('version', answer.versions))));
+  const section = (/** @type {'users' | 'clients' | 'versions'} */ name, /** @type {Parameters<typeof list>[0]} */ key, /** @type {Child} */ aside) => {
+    const [rows, count, all] = [answer[name], answer.counts[name], param(name) === 'all'];
+    return card(name, w[name], aside, rows.length ? list(key, rows) : empty(w.noUsers),
+      all && cutNote(rows.length, count), (all || count > rows.length) && more(name, 'all', count));
+  };
+  return h('div.pair.top', {},
+    section('users', 'user', searchBox('find_user', w.findUser)),
+    h('div.stack', {}, section('clients', 'client', null), section('versions', 'version', null)));
 }
+
+/**
+ * The link that makes a list long or short.
+ * @param {string} name its parameter
+ * @param {string} value
+ * @param {number} count
+ */
+const more = (name, value, count) => (param(name)
+  ? h('a.more', { href: changed({ [name]: null }) }, words().showFewer)
+  : h('a.more', { href: changed({ [name]: value }) }, `${words().showAll} (${format.number(count)})`));
+
+/**
+ * Says that the server has cut a list, if it has.
+ * @param {number} listed
+ * @param {number} count
+ */
+export const cutNote = (listed, count) => listed < count && h('p.cut', {}, words().listed(format.number(listed), format.number(count)));
 
 const shortList = 15;
 
@@ -147,11 +199,4 @@ const shortList = 15;
  * @param {Row[]} rows
  * @returns {[Row[], Child]}
  */
-export function shortened(rows) {
-  if (rows.length <= shortList) return [rows, null];
-  if (param('all')) return [rows, h('a.more', { href: changed({ all: null }) }, words().showFewer)];
-  return [rows.slice(0, shortList), h('a.more', { href: changed({ all: '1' }) }, `${words().showAll} (${format.number(rows.length)})`)];
-}
-
-/** @param {Doubt} d */
-export const doubtNotice = (d) => h('p.notice', { role: 'alert' }, h('b', {}, `${d.domain}: ${words().inDoubt}. `), `${d.cause}; ${d.fix}`);
+export const shortened = (rows) => [param('all') ? rows : rows.slice(0, shortList), rows.length > shortList && more('all', '1', rows.length)];

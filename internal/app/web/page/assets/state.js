@@ -2,7 +2,7 @@
 
 /** @typedef {Record<string, string | null>} Changes */
 
-const viewOwn = ['view', 'domain', 'operation', 'release', 'sort', 'search', 'all'];
+const viewOwn = ['view', 'domain', 'operation', 'release', 'at', 'sort', 'search', 'all', 'find_user', 'users', 'clients', 'versions'];
 
 /** The filters, each named after its parameter. */
 export const filters = /** @type {const} */ (['user', 'client', 'version']);
@@ -29,7 +29,8 @@ export function changed(changes) {
  * @param {Changes} target
  */
 export function toView(target) {
-  const dropped = target.domain === param('domain') ? viewOwn : [...viewOwn, ...filters];
+  // A release compares two versions, so it takes no filter by one.
+  const dropped = [...viewOwn, ...(target.domain !== param('domain') ? filters : target.view === 'release' ? ['version'] : [])];
   return changed({ ...Object.fromEntries(dropped.map((name) => [name, null])), ...target });
 }
 
@@ -41,14 +42,18 @@ export function currentView() {
   return param('operation') ? 'operation' : 'domain';
 }
 
+/** What the view is about, whatever its period and filters. */
+export const subject = () => JSON.stringify([currentView(), param('domain'), param('operation')]);
+
 /** Returns the request for the present view, without what only changes how the answer is shown. */
 export const request = () => `api/${currentView()}${changed({ view: null, lang: null, sort: null, search: null, all: null })}`;
 
 /**
  * @param {string} address
- * @param {{replace?: boolean}} options
+ * @param {{typing?: boolean}} options what is being typed makes no step of history
  */
-export function go(address, { replace = false } = {}) {
-  history[replace ? 'replaceState' : 'pushState'](null, '', address);
-  dispatchEvent(new PopStateEvent('popstate'));
+export function go(address, { typing = false } = {}) {
+  const same = new URL(address, location.href).href === location.href;
+  history[typing || same ? 'replaceState' : 'pushState'](null, '', address);
+  dispatchEvent(new PopStateEvent('popstate', { state: typing ? 'typing' : null }));
 }

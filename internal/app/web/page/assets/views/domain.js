@@ -1,8 +1,9 @@
 import { apdexChart } from '../chart.js';
 import { h } from '../dom.js';
 import * as format from '../format.js';
-import { audience, card, empty, figure, headline, noMeasurements, operationsTable, shortened, zoneFigures } from '../parts.js';
-import { changed, go, param } from '../state.js';
+import { noMeasurements } from '../notices.js';
+import { audience, card, cutNote, empty, figure, headline, operationsTable, searchBox, shortened, zoneFigures } from '../parts.js';
+import { param } from '../state.js';
 import { words } from '../words.js';
 
 const sortable = /** @type {const} */ (['harm', 'apdex', 'count', 'mean_seconds', 'p95_seconds', 'error_rate']);
@@ -14,7 +15,7 @@ const sortable = /** @type {const} */ (['harm', 'apdex', 'count', 'mean_seconds'
 export function domainView(answer, status) {
   const w = words();
   const { total } = answer;
-  if (!total) return noMeasurements();
+  if (!total) return noMeasurements(answer, status);
   const age = status?.domains.find((d) => d.domain === answer.domain.domain)?.age_seconds;
   return [
     h('dl.card.figures', {},
@@ -23,21 +24,23 @@ export function domainView(answer, status) {
       zoneFigures(total),
       figure(w.errors, format.percent(total.error_rate), format.number(total.errors))),
     apdexChart(answer),
-    operations(answer.operations),
+    operations(answer),
     audience(answer),
   ];
 }
 
-/** @param {Score[]} scores */
-function operations(scores) {
+/** @param {string} name */
+const searchable = (name) => name.trim().toLowerCase().replaceAll('ё', 'е');
+
+/** @param {DomainAnswer} answer */
+function operations({ operations: scores, counts }) {
   const w = words();
   const search = param('search') ?? '';
   const sortedBy = sortable.find((name) => name === param('sort')) ?? 'harm';
   const worstFirst = sortedBy === 'apdex' ? 1 : -1;
   const [rows, more] = shortened(scores
-    .filter((s) => `${s.title}\n${s.operation}`.toLowerCase().includes(search.trim().toLowerCase()))
+    .filter((s) => searchable(`${s.title}\n${s.operation}`).includes(searchable(search)))
     .sort((a, b) => worstFirst * ((a[sortedBy] ?? 0) - (b[sortedBy] ?? 0))));
-  const input = /** @type {HTMLInputElement} */ (h('input', { id: 'search', type: 'search', value: search, placeholder: w.search, 'aria-label': w.search }));
-  input.addEventListener('input', () => go(changed({ search: input.value || null }), { replace: true }));
-  return card('operations', w.operations, input, rows.length ? operationsTable(rows, { sortedBy }) : empty(w.noMatches), more);
+  return card('operations', w.operations, searchBox('search', w.search),
+    rows.length ? operationsTable(rows, { sortedBy }) : empty(w.noMatches), cutNote(scores.length, counts.operations), more);
 }

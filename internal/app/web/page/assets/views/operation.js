@@ -1,15 +1,19 @@
 import { apdexChart, percentilesChart } from '../chart.js';
 import { h, percentOf, styled } from '../dom.js';
 import * as format from '../format.js';
-import { audience, automaticTag, card, figure, headline, noMeasurements, table } from '../parts.js';
+import { noMeasurements } from '../notices.js';
+import { audience, automaticTag, card, figure, headline, table } from '../parts.js';
 import { changed } from '../state.js';
 import { words } from '../words.js';
 
-/** @param {OperationAnswer} answer */
-export function operationView(answer) {
+/**
+ * @param {OperationAnswer} answer
+ * @param {Status | null} status
+ */
+export function operationView(answer, status) {
   const w = words();
   const { total } = answer;
-  if (!total) return noMeasurements();
+  if (!total) return noMeasurements(answer, status);
   const target = total.target_seconds ?? 0;
   return [
     h('dl.card.figures', {},

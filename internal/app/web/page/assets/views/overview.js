@@ -1,5 +1,6 @@
 import { h, percentOf, styled } from '../dom.js';
 import * as format from '../format.js';
+import { pipelinesOf } from '../notices.js';
 import { badge, card, empty, headline, operationsTable } from '../parts.js';
 import { toView } from '../state.js';
 import { words } from '../words.js';
@@ -27,10 +28,10 @@ export function overviewView(answer, status) {
  */
 function tile(t, frame, status) {
   const w = words();
-  const pipelines = status?.pipelines.filter((p) => p.domain === t.domain) ?? [];
+  const pipelines = pipelinesOf(status, t.domain);
   const pipeline = pipelines.find((p) => !p.healthy) ?? pipelines[0];
   const line = (/** @type {string} */ label, /** @type {Child} */ value) => h('div', {}, h('dt', {}, label), h('dd', {}, value));
-  return h('a.card.tile', { href: toView({ domain: t.domain }) },
+  return h('a.card.tile', { href: toView({ domain: t.domain }), 'data-key': t.domain },
     h('div.card-head', {}, h('h2', {}, t.domain), pipeline && pipelineState(pipeline)),
     h('div.headline', {}, headline(t.total)),
     strip(t.timeline, frame),
@@ -41,7 +42,12 @@ function tile(t, frame, status) {
 }
 
 /** @param {Pipeline} p */
-export const pipelineState = (p) => h('span.state', {}, h(`span.dot.${p.healthy ? 'excellent' : 'unacceptable'}`), words().states[p.doubts.length ? 'in_doubt' : p.state]);
+export function pipelineState(p) {
+  const { states } = words();
+  const doubted = p.doubts.length > 0 && p.state !== 'in_doubt';
+  const tone = p.healthy ? 'excellent' : p.state === 'unknown' ? 'unknown' : 'unacceptable';
+  return h('span.state', {}, h(`span.dot.${tone}`), states[p.state], doubted && `, ${states.in_doubt.toLowerCase()}`);
+}
 
 const stripBars = 48;
 

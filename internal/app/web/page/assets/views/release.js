@@ -1,9 +1,8 @@
 import { apdexChart } from '../chart.js';
 import { h } from '../dom.js';
 import * as format from '../format.js';
-import { choice } from '../header.js';
-import { badge, card, empty, figure, headline, noMeasurements, operationLink, shortened, table } from '../parts.js';
-import { changed } from '../state.js';
+import { releaseName, toRelease } from '../marks.js';
+import { badge, card, choice, cutNote, empty, figure, headline, operationLink, shortened, table } from '../parts.js';
 import { words } from '../words.js';
 
 // A change gets a colour if it is large enough to matter, and too large for chance.
@@ -16,10 +15,18 @@ export function releaseView(answer) {
   const { release, total } = answer;
   if (!release) return empty(w.noReleases, w.noReleasesHint);
   const zone = answer.domain.time_zone;
-  const picker = h('nav.releases', { 'aria-label': w.releases }, [...answer.releases].reverse().map((r) =>
-    choice(changed({ release: r.version }), r.version === release.version, h('b', {}, r.version), format.time(r.time, 'day', zone))));
-  if (!total) return [picker, noMeasurements()];
+  const entry = (/** @type {Release} */ r) => {
+    const link = choice(toRelease(answer.domain.domain, r), r.time === release.time, h('b', {}, releaseName(r)), format.time(r.time, 'minute', zone));
+    link.dataset.key = r.time;
+    return link;
+  };
+  const picker = h('nav.releases', { 'aria-label': w.releases }, [...answer.releases].reverse().map(entry));
+  if (!total) return [picker, empty(w.noMeasurements, w.removeFilter)];
 
+  // An operation opens on the very measurements that its row counts.
+  const scope = (/** @type {Period} */ { from, to }, /** @type {string} */ version) =>
+    ({ range: null, from, to: Date.parse(to) < Date.parse(answer.frame.to) ? to : answer.frame.to, version });
+  const name = (/** @type {Comparison} */ c) => operationLink(c, c.current ? scope(release.after, release.version) : scope(release.before, release.previous));
   const [rows, more] = shortened(answer.operations);
   const side = (/** @type {string} */ label, /** @type {Score | null} */ s) =>
     figure(label, headline(s), `${w.measurements}: ${format.number(s?.count ?? 0)}`);
@@ -31,16 +38,16 @@ export function releaseView(answer) {
       side(`${w.before}: ${release.previous}`, total.baseline),
       side(`${w.after}: ${release.version}`, total.current),
       figure(w.change, change(total)),
-      figure(w.released, format.time(release.time, 'minute', zone))),
+      figure(release.rollback ? w.rolledBack : w.released, format.time(release.time, 'minute', zone), zone)),
     apdexChart(answer),
     card('operations', w.whatChanged, w.releaseHint, table(rows, [
-      { label: w.operation, kind: 'name', cell: operationLink },
+      { label: w.operation, kind: 'name', cell: name },
       { label: w.before, cell: (c) => badge(c.baseline) },
       { label: w.after, cell: (c) => badge(c.current) },
       { label: w.change, cell: change },
       { label: 'p95', cell: (c) => both(c, (s) => format.seconds(s.p95_seconds)) },
       { label: w.count, cell: (c) => both(c, (s) => format.number(s.count)) },
-    ]), more),
+    ]), cutNote(answer.operations.length, answer.counts.operations), more),
   ];
 }
 
