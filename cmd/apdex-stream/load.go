@@ -92,7 +92,8 @@ func loadJob(c *cli.Context) (job load.Job, s *config.Settings, err error) {
 	if s, err = l.Settings(job.File); err != nil {
 		return job, nil, err
 	}
-	if job.ClickHouse = s.ClickHouse; c.Bool("serve") {
+	job.ClickHouse = s.ClickHouse
+	if c.Bool("serve") {
 		err = s.HTTP.Check()
 	}
 	return job, s, err
@@ -131,7 +132,7 @@ func loadSummary(domain string, r load.Result, s *config.Settings, serving bool)
 		fmt.Fprintf(&text, "%d more files could not be stored, or only in part: see above.\n", n)
 	}
 	if r.DeadLetters > 0 {
-		fmt.Fprintf(&text, "%d rows were refused: `apdex-stream dead-letters list` says why.\n", r.DeadLetters)
+		fmt.Fprintf(&text, "%d exported rows of the domain have been refused: `apdex-stream dead-letters list` says why.\n", r.DeadLetters)
 	}
 	first, last := r.Period()
 	if first.IsZero() {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
 	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
+	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
 	"github.com/apdex-stream/apdex-stream/internal/onec/export"
@@ -45,7 +46,8 @@ type Result struct {
 	Failures []export.Failure
 	// Added is how many measurements the domain has gained, and Total how many it has.
 	Added, Total int64
-	DeadLetters  int64
+	// DeadLetters counts the exported rows of the domain that were refused, now or before.
+	DeadLetters int64
 }
 
 // census is what the store holds of a domain.
@@ -56,12 +58,13 @@ type census struct {
 
 const censusSQL = `SELECT
 	ifNull((SELECT sum(sign) FROM measurements WHERE domain = $1), 0),
-	ifNull((SELECT toInt64(count()) FROM dead_letters FINAL WHERE domain = $1), 0),
+	ifNull((SELECT toInt64(count()) FROM dead_letters FINAL WHERE domain = $1 AND origin = $3), 0),
 	toBool(ifNull((SELECT count() FROM domains WHERE domain = $1 AND NOT retired), 0)),
 	toBool(ifNull((SELECT 1 FROM measurements WHERE domain = $1 AND match(user, $2) LIMIT 1), 0))`
 
 func (j Job) census(ctx context.Context, db *clickhouse.DB) (c census, _ error) {
-	err := db.QueryRow(ctx, censusSQL, j.Domain, onec.Pseudonym.String()).Scan(&c.measurements, &c.letters, &c.published, &c.masked)
+	err := db.QueryRow(ctx, censusSQL, j.Domain, onec.Pseudonym.String(), "commit "+change.LSN{}.String()).
+		Scan(&c.measurements, &c.letters, &c.published, &c.masked)
 	return c, err
 }
 
@@ -87,14 +90,15 @@ func (j Job) Run(ctx context.Context, db *clickhouse.DB) (result Result, _ error
 		return result, err
 	}
 	after, err := j.census(ctx, db)
-	result.Added, result.Total, result.DeadLetters = after.measurements-before.measurements, after.measurements, after.letters-before.letters
+	result.Added, result.Total, result.DeadLetters = after.measurements-before.measurements, after.measurements, after.letters
 	return result, err
 }
 
 // pipeline keeps the paths out of the YAML, where some of their characters would mean something.
 func (j Job) pipeline() (file *pipelinefile.File, err error) {
 	type section = map[string]any
-	if file = j.File; file == nil {
+	file = j.File
+	if file == nil {
 		file, err = pipelinefile.Made(j.Domain, section{
 			"pipeline": section{"processors": []section{
 				{"debezium_to_sign": section{}}, {onecapdex.Name: section{"domain": j.Domain, "time_zone": j.TimeZone}},
@@ -166,7 +170,8 @@ func (j Job) meter() func(float64) {
 	var done float64
 	told := time.Now()
 	return func(bytes float64) {
-		if done += bytes; time.Since(told) >= progressEvery {
+		done += bytes
+		if time.Since(told) >= progressEvery {
 			told = time.Now()
 			j.Progress(fmt.Sprintf("read %.0f%% of %s", min(100, 100*done/float64(max(j.Bytes, 1))), humanize.Bytes(uint64(j.Bytes))))
 		}

@@ -32,7 +32,8 @@ type sample struct {
 }
 
 func (s *sample) operation(e *element) error {
-	if s.current = e.id; !s.seen[e.id] {
+	s.current = e.id
+	if !s.seen[e.id] {
 		s.seen[e.id] = true
 		s.encoder.operation(&s.events, sighting{ID: e.id, operation: e.operation})
 	}
@@ -41,7 +42,8 @@ func (s *sample) operation(e *element) error {
 
 func (s *sample) measurement(m *measurement) error {
 	s.encoder.measurement(&s.events, s.current, m)
-	if s.wanted--; s.wanted <= 0 {
+	s.wanted--
+	if s.wanted <= 0 {
 		return errEnough
 	}
 	return nil

@@ -67,7 +67,8 @@ func (r *Reader) read(ctx context.Context, d document) error {
 }
 
 func (d *reading) operation(e *element) error {
-	if d.current = d.seen[e.id]; d.current == nil {
+	d.current = d.seen[e.id]
+	if d.current == nil {
 		d.current = &sighting{ID: e.id}
 		d.seen[e.id] = d.current
 	}

@@ -107,9 +107,16 @@ func (r *Reader) begin(ctx context.Context, c Config) error {
 }
 
 func (r *Reader) readNotes(ctx context.Context) error {
-	return r.inStore(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
-		r.notes, err = notesOf(r.domain()).All(ctx, db)
-		return err
+	return r.inStore(ctx, func(ctx context.Context, db *clickhouse.DB) error {
+		notes, err := notesOf(r.domain()).All(ctx, db)
+		if err != nil {
+			return err
+		}
+		if notes[noteStored] != r.notes[noteStored] { // Another process may have seen later targets.
+			clear(r.history.latest)
+		}
+		r.notes = notes
+		return nil
 	})
 }
 
@@ -164,9 +171,9 @@ func (r *Reader) send(ctx context.Context, n int, backlog bool) error {
 }
 
 func (r *Reader) saveNotes(ctx context.Context) error {
-	r.round.noted = true
-	own := map[string]span{noteStored: {To: time.Now().UnixMilli()}}
-	for _, kind := range []string{noteDated, noteNumbered} {
+	r.round.noted, r.notes[noteStored] = true, span{To: time.Now().UnixMilli()}
+	own := map[string]span{}
+	for _, kind := range []string{noteDated, noteNumbered, noteStored} {
 		if written, ok := r.notes[kind]; ok {
 			own[kind] = written
 		}

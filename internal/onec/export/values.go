@@ -148,7 +148,8 @@ func (m *measurement) read(attributes []byte, parent *element) (present bool, _ 
 }
 
 func (m *measurement) readStart(value []byte) (err error) {
-	if m.dated = bytes.IndexByte(value, ':') >= 0; !m.dated {
+	m.dated = bytes.IndexByte(value, ':') >= 0
+	if !m.dated {
 		m.scientific = bytes.ContainsAny(value, "eE")
 		m.start, err = whole(value)
 		return err

@@ -47,7 +47,8 @@ func (r *reader) checkPage(ctx context.Context) (due time.Time, _ error) {
 	c, now, rate := &r.checks, time.Now(), float64(r.config.CheckRowsPerSecond)
 	if r.hurried() {
 		rate *= hurry
-		if c.scans[pass].notBefore = now; r.PassBegan.Before(r.Wanted) {
+		c.scans[pass].notBefore = now
+		if r.PassBegan.Before(r.Wanted) {
 			c.scans[pass], r.PassFrom = scan{}, time.Time{}
 		}
 	}
@@ -92,7 +93,7 @@ func (r *reader) scanPage(ctx context.Context, reach int) error {
 	if err != nil {
 		return err
 	}
-	r.checks.allowance -= float64(max(len(rows), leastCost))
+	r.checks.allowance -= max(float64(max(len(rows), leastCost)), r.owed.Seconds()*float64(r.config.CheckRowsPerSecond))
 	for _, row := range rows {
 		s.digests[hourOf(row.written)] = s.digests[hourOf(row.written)].with(row.hash)
 	}

@@ -36,7 +36,8 @@ func (r *reader) firstStorable() time.Time { return r.asWritten(time.Unix(3600, 
 
 // enqueue adds the hours from one time up to another, as far as they are below the floor.
 func (r *reader) enqueue(from, to time.Time) {
-	if from = from.Truncate(time.Hour); from.Before(r.firstStorable()) {
+	from = from.Truncate(time.Hour)
+	if from.Before(r.firstStorable()) {
 		from, to = time.Time{}, later(to, r.firstStorable())
 	}
 	copies := append(r.Copies, Copy{From: later(from, r.Since), To: to})
@@ -146,8 +147,8 @@ func (r *reader) finishPiece(ctx context.Context, p *piece, end time.Time) error
 func (r *reader) finishWhole() {
 	r.log.Infof("%s: all %d rows are read", r.register.Name, r.Rows+uint64(len(r.window.rows)))
 	// Only now does the store know how far back the source goes, by which it tells an export's rows from history.
-	if r.window.unswept = r.window.unswept || r.Exports != 0; r.window.unswept {
-		r.nextLook = time.Time{}
+	if r.Exports != 0 {
+		r.window.unswept, r.nextLook = true, time.Time{}
 	}
 	r.Whole, r.Clean, r.AllowEmpty, r.Rows, r.Estimate = false, false, false, 0, 0
 	r.Passed, r.PassFrom = r.PassBegan, time.Time{}

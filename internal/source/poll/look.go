@@ -14,7 +14,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
-// unindexedRest keeps a register that lacks its index busy for a tenth of the time at most.
+// unindexedRest keeps each kind of read on a register that lacks its index to a tenth of the time.
 const unindexedRest = 9
 
 // look is the step that comes first on each connection, and then once in a check interval.

@@ -28,10 +28,11 @@ type reader struct {
 	clock, clockAt time.Time
 	yearOffset     int
 	register       *table
-	// rest is how many times as long as a statement took is waited after it: zero unless no index serves it.
-	rest     time.Duration
-	catalogs map[mssql.Name]*catalog
-	started  bool
+	// rest is how many times as long as its statements took a repeated read waits: zero unless no index
+	// serves them. owed is that wait for the present step.
+	rest, owed time.Duration
+	catalogs   map[mssql.Name]*catalog
+	started    bool
 	// doubted is whether the domain was last marked as held, or nil.
 	doubted *bool
 
@@ -101,6 +102,7 @@ func (r *reader) connectAndRead(ctx context.Context, worked func()) (err error) 
 
 // step does what is most urgent, or waits for something to be.
 func (r *reader) step(ctx context.Context) error {
+	r.owed = 0
 	switch now := time.Now(); {
 	case !now.Before(r.nextLook):
 		return r.look(ctx)
@@ -120,7 +122,7 @@ func (r *reader) show() {
 	r.claim.publish(r.state)
 	r.board.Snapshot(r.Whole, r.Rows, max(r.Rows, r.Estimate))
 	r.board.Update(func(s *feed.Status) {
-		if s.Confirmed = r.Passed; !r.Passed.IsZero() { // By this machine's clock.
+		if !r.Passed.IsZero() { // By this machine's clock.
 			s.Confirmed = r.Passed.Add(r.clockAt.Sub(r.clock))
 		}
 	})
@@ -144,9 +146,7 @@ func (r *reader) stamp() change.Position {
 func (r *reader) next(ctx context.Context, c *cursor, limit int) ([]row, error) {
 	began := time.Now()
 	rows, err := r.register.next(ctx, r.conn, c, limit)
-	if err == nil && r.rest > 0 {
-		err = when.Sleep(ctx, r.rest*time.Since(began))
-	}
+	r.owed += r.rest * time.Since(began)
 	return rows, err
 }
 

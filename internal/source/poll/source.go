@@ -56,7 +56,8 @@ func (s *Source) Status() feed.Status {
 	if status.State == health.Standby {
 		return status
 	}
-	if status.Position = "no full pass yet"; !status.Confirmed.IsZero() {
+	status.Position = "no full pass yet"
+	if !status.Confirmed.IsZero() {
 		status.Position = "full pass " + source.Span(time.Since(status.Confirmed)) + " ago"
 	}
 	if at := s.behindAt.Load(); at != 0 {

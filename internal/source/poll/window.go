@@ -48,7 +48,7 @@ func (r *reader) poll(ctx context.Context) error {
 }
 
 func (r *reader) polled(reread int) {
-	r.nextPoll = time.Now().Add(max(r.config.PollInterval, min(rereading(reread), r.config.CheckInterval)))
+	r.nextPoll = time.Now().Add(max(r.config.PollInterval, r.owed, min(rereading(reread), r.config.CheckInterval)))
 	r.behindAt.Store(r.nextPoll.Add(r.config.PollInterval).UnixNano())
 }
 
@@ -105,7 +105,7 @@ func (r *reader) readWindow(ctx context.Context) (bool, error) {
 	}
 	r.polled(0)
 	err := r.raiseFloor(ctx, r.asWritten(began.Add(-r.config.Overlap)))
-	w.notBefore = time.Now().Add(rereading(len(w.rows)))
+	w.notBefore = time.Now().Add(max(r.owed, rereading(len(w.rows))))
 	return true, err
 }
 

@@ -41,7 +41,8 @@ func AwaitWriters(ctx context.Context, q mssql.Querier, tables []int64) error {
 				open = append(open, writer)
 			}
 		})
-		if awaited = open; err != nil || len(open) == 0 {
+		awaited = open
+		if err != nil || len(open) == 0 {
 			return err
 		}
 		if err := when.Sleep(ctx, 100*time.Millisecond); err != nil {

@@ -39,7 +39,8 @@ func Resolve(ctx context.Context, q mssql.Querier, name mssql.Name) (t mssql.Tab
 	)
 	err := each(ctx, q, statement("columns"), []any{t.ID}, []any{&c.ID, &c.Name, &c.Type, &c.Nullable, &place}, func() {
 		c.Type = cmp.Or(types[c.Type], "nvarchar")
-		if t.Columns = append(t.Columns, c); place >= 0 {
+		t.Columns = append(t.Columns, c)
+		if place >= 0 {
 			key[place] = c
 		}
 	})
@@ -121,7 +122,8 @@ func render(p mssql.Page) (text string, args []any, err error) {
 		}
 	}
 	for i, c := range p.Order {
-		if order = append(order, quote(c.Column)); i < len(p.After) {
+		order = append(order, quote(c.Column))
+		if i < len(p.After) {
 			after = append(after, parameter(c.Column, p.After[i]))
 		}
 	}
