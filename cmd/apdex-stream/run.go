@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
@@ -44,6 +45,7 @@ func runOne(c *cli.Context) error {
 	l := newLoader(c)
 	file, s, err := loadPipeline(c, l)
 	if err != nil {
+		supervisor.AnnounceRefusal(c.Context, l, cmp.Or(c.Args().First(), flagValue(c, "config")), err)
 		return err
 	}
 	return supervisor.Serve(c.Context, supervisor.Options{Settings: s, Paths: []string{file.Path}, Loader: l, Watch: flagValue(c, "watcher") == "true"}, version(), c.App.ErrWriter)

@@ -29,7 +29,7 @@ const says = (page, hasText) => page.locator('.content > *', { hasText }).first(
 test('a pipeline that fails at its start in another process says why, in both languages', () => visit('?view=pipelines', async (page) => {
   await says(page, /^shopRunning/);
   stand.beside(['-c', 'orders.yaml'], {});
-  await says(page, /^ordersFailed.*ORDERS_MSSQL_DSN is not set/);
+  await says(page, /^ordersFailed.*ORDERS_MSSQL_DSN is not set/s);
   await follow(page, 'RU');
   await says(page, /^ordersСбойНе задана переменная окружения ORDERS_MSSQL_DSN/);
   await picture(page, 'failed');
@@ -46,10 +46,10 @@ test('a snapshot shows its progress, and a second process stands by', () => visi
 
 test('a stalled domain says what stopped, since when and why', () => visit('?domain=orders', async (page) => {
   await infobase.tell('offline');
-  await says(page, /^orders: measurements are not arriving\. Pipeline orders: waiting since \d+ \w+ 20\d\d.*\(UTC\).*Newest measurement.*check the database's name/);
+  await says(page, /^orders: measurements are not arriving\. Pipeline orders: waiting since \d+ \w+ 20\d\d.*\(UTC\).*Newest measurement.*check the database's name/s);
   assert.doesNotMatch(await textOf(page.locator('.empty')), /Choose/);
   await follow(page, 'RU');
-  await says(page, /замеры не поступают.*База данных недоступна/);
+  await says(page, /замеры не поступают.*База данных недоступна/s);
   await picture(page, 'stalled');
   await infobase.tell('online');
   await follow(page, 'Показать последние сутки');

@@ -3,11 +3,15 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/internal/app/status"
+	"github.com/apdex-stream/apdex-stream/internal/redact"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 	"github.com/apdex-stream/apdex-stream/internal/when"
@@ -16,7 +20,7 @@ import (
 const (
 	heraldInterval = 500 * time.Millisecond
 	// heraldTimeout is also how long the end of a failed process may wait for ClickHouse.
-	heraldTimeout = 3 * time.Second
+	heraldTimeout = 5 * time.Second
 )
 
 // herald tells other processes of the pipelines that failed before their input could report.
@@ -85,6 +89,32 @@ func (h herald) announce(ctx context.Context) error {
 		h.told[p.Name] = news
 	}
 	return nil
+}
+
+// AnnounceRefusal tells other processes that a domain's file, which was to run alone, could not be loaded.
+// It does what it can: the refusal is the error to show.
+func AnnounceRefusal(ctx context.Context, loader *pipelinefile.Loader, path string, refusal error) {
+	failed := status.Live{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Error: redact.Text(refusal.Error())}
+	file, _ := loader.Read(path)
+	if file != nil {
+		failed.Domain = file.Domain()
+	}
+	settings, err := loader.Settings(file)
+	if err != nil || file != nil && failed.Domain == "" || !settings.ClickHouse.MayExist() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, heraldTimeout)
+	defer cancel()
+	link := clickhouse.NewReader(settings.ClickHouse)
+	defer link.Close()
+	_ = link.Do(ctx, func(db *clickhouse.DB) error {
+		// What is not even YAML counts only if it has run before.
+		reports, err := health.List(ctx, db)
+		if file == nil && !slices.ContainsFunc(reports, func(r health.Report) bool { return r.Pipeline == failed.Name }) {
+			return err
+		}
+		return publishFailure(ctx, db, failed)
+	})
 }
 
 // publishFailure leaves the input's own report of the failure, which says more.

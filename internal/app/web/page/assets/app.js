@@ -40,7 +40,7 @@ function banner(zone) {
   const w = words();
   const [trouble, at] = [problem(), readAt()];
   const title = trouble ? w.problems[trouble.code][0] : late() && w.late;
-  return title && h(`div.notice.${trouble ? '' : 'mild'}`, { id: 'banner', role: 'alert' },
+  return title && h(`div.notice.${trouble ? '' : 'mild'}`, { id: 'banner', role: trouble ? 'alert' : 'status' },
     h('b', {}, `${title}. `), !!at && `${w.staleSince} ${format.moment(at, 'second', zone)}. `, trouble && problemDetail(trouble));
 }
 
