@@ -51,7 +51,7 @@ test('a rollback has a mark of its own on every period, clear of the release thr
       assert.ok(release.x + release.width <= rollback.x);
       await labels.nth(1).click();
       await settled(page);
-      assert.match(await figures(page), /Before: 1\.1 0\.000.* After: 1\.0 1\.000 .* Rolled back \d+ \w+ 20\d\d/);
+      assert.match(await figures(page), /Before: 1\.1 0\.000.* After: 1\.0 1\.000 .* Rolled back \d+ \w+ 20\d\d \d\d:\d\d \(Asia/);
     }, options);
   }
 });

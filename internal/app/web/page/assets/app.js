@@ -32,8 +32,9 @@ function shownView() {
   return view?.request === request() || !problem() ? view : null;
 }
 
-const readAt = () => (currentView() === 'pipelines' ? live.status : shownView())?.readAt;
-const late = () => Date.now() - (readAt() ?? Infinity) > pause() + grace;
+const latest = () => (currentView() === 'pipelines' ? live.status : shownView());
+const readAt = () => latest()?.readAt;
+const late = () => Date.now() - (latest()?.receivedAt ?? Infinity) > pause() + grace;
 
 /** @param {string} zone */
 function banner(zone) {

@@ -16,7 +16,7 @@ const longPeriod = 15 * 86_400_000;
 export const live = {
   /** @type {{body: Status, readAt: number, receivedAt: number} | null} */
   status: null,
-  /** @type {{body: Answer, readAt: number, request: string, subject: string} | null} */
+  /** @type {{body: Answer, readAt: number, receivedAt: number, request: string, subject: string} | null} */
   view: null,
   /** @type {Problem | null} why the servers tell nothing */
   outage: null,
@@ -66,7 +66,7 @@ async function readView() {
   const answer = await read(asked, signal);
   if (signal.aborted) return;
   live.refusal = answer.problem;
-  if (answer.body) live.view = { body: answer.body, readAt: answer.readAt, request: asked, subject: subject() };
+  if (answer.body) live.view = { body: answer.body, readAt: answer.readAt, receivedAt: Date.now(), request: asked, subject: subject() };
   timer = setTimeout(() => document.hidden || readView(), pause());
   changed();
 }

@@ -46,11 +46,15 @@ export function releaseMarks(answer, place, width) {
   }
   return labels.map((l) => h('div.release-mark', { 'data-key': l.marks[0]?.release.time },
     styled(l.link, { left: `${l.left + 1}px`, width: `${l.width - 2}px` }),
-    l.marks.map(({ x }) => [
-      styled(h('span.tie'), { left: `${x}px`, transform: `skewX(${Math.atan2(x - l.left - l.width / 2, tieHeight)}rad)` }),
-      styled(h('span.line'), { left: `${x}px` }),
-    ])));
+    l.marks.map(({ x }) => [tie(x, l.left + l.width / 2), styled(h('span.line'), { left: `${x}px` })])));
 }
+
+/**
+ * @param {number} from the top of a line
+ * @param {number} to the middle of its label
+ */
+const tie = (from, to) =>
+  styled(h('span.tie'), { left: `${from}px`, height: `${Math.hypot(to - from, tieHeight)}px`, rotate: `${Math.atan2(to - from, tieHeight)}rad` });
 
 /**
  * Groups marks so that a short label for each group has room.

@@ -38,7 +38,7 @@ export function releaseView(answer) {
       side(`${w.before}: ${release.previous}`, total.baseline),
       side(`${w.after}: ${release.version}`, total.current),
       figure(w.change, change(total)),
-      figure(release.rollback ? w.rolledBack : w.released, format.time(release.time, 'minute', zone), zone)),
+      figure(release.rollback ? w.rolledBack : w.released, format.time(release.time, 'day', zone), format.moment(release.time, 'clock', zone))),
     apdexChart(answer),
     card('operations', w.whatChanged, w.releaseHint, table(rows, [
       { label: w.operation, kind: 'name', cell: name },
