@@ -12,6 +12,7 @@ func commands() []*cli.Command {
 		incidentsCommand(),
 		explainCommand(),
 		statusCommand(),
+		notifyCommand(),
 		sqlCommand(),
 		verifyCommand(),
 		rebuildCommand(),

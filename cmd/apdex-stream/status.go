@@ -38,7 +38,7 @@ func runStatus(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	pipelines, err := readClickHouse(c, s, status.Read)
+	pipelines, err := readClickHouse(c, s, status.Check)
 	if err != nil {
 		return err
 	}

@@ -63,5 +63,5 @@ func SortComparisons(rows []Comparison) {
 // timeless is what identifies a group in every period. The name is not part of it: an operation
 // may be renamed between two queries.
 func (g Group) timeless() Group {
-	return Group{Domain: g.Domain, OperationID: g.OperationID, User: g.User, Client: g.Client, Version: g.Version}
+	return Group{Domain: g.Domain, OperationID: g.OperationID, User: g.User, Client: g.Client, Version: g.Version, Session: g.Session}
 }

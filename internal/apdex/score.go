@@ -17,16 +17,20 @@ const (
 	ByUser        Key = "user"
 	ByClient      Key = "client"
 	ByVersion     Key = "config_version"
+	BySession     Key = "session"
 	ByMinute      Key = "minute"
 	ByFiveMinutes Key = "five_minutes"
 	ByHour        Key = "hour"
 	ByDay         Key = "day"
+	ByWeek        Key = "week"
+	ByMonth       Key = "month"
 )
 
 // Step returns the usual length of a step of time, and 0 for other keys.
 func (k Key) Step() time.Duration {
 	return map[Key]time.Duration{
 		ByMinute: time.Minute, ByFiveMinutes: 5 * time.Minute, ByHour: time.Hour, ByDay: 24 * time.Hour,
+		ByWeek: 7 * 24 * time.Hour, ByMonth: 30 * 24 * time.Hour,
 	}[k]
 }
 
@@ -48,6 +52,8 @@ type Filter struct {
 	WithoutPerUnit bool
 	// ProfileOnly keeps the operations of the domain's profile, as 1C's report does.
 	ProfileOnly bool
+	// Schedule, when set, keeps the measurements that started in working time.
+	Schedule *Schedule
 }
 
 // Exclude returns the view's names for what the filter leaves out.
@@ -68,6 +74,8 @@ type Query struct {
 	By []Key
 	// Historical scores each measurement by the target in force when it started, not by today's.
 	Historical bool
+	// TrialTarget, when not 0, takes the place of every operation's target.
+	TrialTarget time.Duration
 	// Brief leaves out the zones, the errors and the mean, which a chart does not need.
 	Brief bool
 	// Percentiles are exact, and cost more than the rest together.
@@ -85,9 +93,10 @@ type Group struct {
 	User        string `ch:"user"           json:"user"`
 	Client      string `ch:"client"         json:"client"`
 	Version     string `ch:"config_version" json:"config_version"`
+	Session     int64  `ch:"session" json:"session,omitzero"`
 	// Time is the start of a step shorter than a day.
 	Time time.Time `ch:"time" json:"time"`
-	// Day is a date in the domain's zone.
+	// Day is a date in the domain's zone: the first of a longer step.
 	Day string `ch:"day" json:"day"`
 }
 

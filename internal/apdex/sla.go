@@ -15,18 +15,17 @@ type Agreement struct {
 	Floor float64
 	// Interval is ByFiveMinutes, ByHour or ByDay.
 	Interval Key
-	// Days says, by time.Weekday, which days are worked.
-	Days [7]bool
-	// Opens and Closes are times on the wall clock. A shift that closes no later than it opens ends
-	// on the next day, and belongs to the day on which it opened.
-	Opens, Closes time.Duration
-	Zone          *time.Location
+	Schedule
+	Zone *time.Location
 }
 
 // Attainment is how one group did under an Agreement.
 type Attainment struct {
 	Group
 	Met, Missed, NoData int
+	// Count and Harm are of the measurements in those intervals.
+	Count int64
+	Harm  float64
 	// Targets are the values of T that the intervals were scored by, in seconds and in order of time.
 	// They are empty unless the group is one operation's.
 	Targets []float64
@@ -38,6 +37,23 @@ func (a Attainment) Share() *float64 {
 		return nil
 	}
 	return new(float64(a.Met) / float64(a.Met+a.Missed))
+}
+
+// Apdex is the score of all the intervals together, rounded as the view rounds, or nil if they have no data.
+func (a Attainment) Apdex() *float64 {
+	if a.Count == 0 {
+		return nil
+	}
+	points := 2*a.Count - int64(2*a.Harm)
+	return new(float64((1000*points+a.Count)/(2*a.Count)) / 1000)
+}
+
+// FewIntervals is the number under which a share says little.
+const FewIntervals = 5
+
+// footing is 0 for a share that rests on enough intervals, and rises as they become few, one and none.
+func (a Attainment) footing() int {
+	return slices.IndexFunc([]int{FewIntervals, 2, 1, 0}, func(least int) bool { return a.Met+a.Missed >= least })
 }
 
 // SLA scores each working interval of q's period for each of its groups, the lowest share first.
@@ -65,6 +81,7 @@ func SLA(ctx context.Context, db *clickhouse.DB, q Query, agreement Agreement) (
 			return
 		}
 		group.NoData--
+		group.Count, group.Harm = group.Count+s.Count, group.Harm+s.Harm
 		if s.TargetSeconds != nil {
 			group.Targets = slices.Compact(append(group.Targets, *s.TargetSeconds))
 		}
@@ -82,14 +99,44 @@ func SLA(ctx context.Context, db *clickhouse.DB, q Query, agreement Agreement) (
 	return rows, err
 }
 
-// SortAttainments puts the lowest share first, and groups with no data last.
+// SortAttainments puts the lowest share first. Shares that rest on few intervals come after, and groups with no data last.
 func SortAttainments(rows []Attainment) {
 	share := func(a Attainment) float64 { return *cmp.Or(a.Share(), new(2.0)) }
 	slices.SortFunc(rows, func(a, b Attainment) int {
-		return cmp.Or(cmp.Compare(share(a), share(b)), cmp.Compare(b.Missed, a.Missed), cmp.Compare(a.Domain, b.Domain),
+		return cmp.Or(cmp.Compare(a.footing(), b.footing()), cmp.Compare(share(a), share(b)), cmp.Compare(b.Missed, a.Missed), cmp.Compare(a.Domain, b.Domain),
 			cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.User, b.User), cmp.Compare(a.Client, b.Client),
-			cmp.Compare(a.Version, b.Version))
+			cmp.Compare(a.Version, b.Version), cmp.Compare(a.Session, b.Session))
 	})
+}
+
+// AttainmentChange is one group under an agreement on both sides of a change. A side that lacks the group is nil.
+type AttainmentChange struct {
+	Group
+	Baseline, Current *Attainment
+}
+
+// Change is the current share less the baseline's, or nil without both.
+func (c AttainmentChange) Change() *float64 {
+	if c.Baseline == nil || c.Current == nil || c.Baseline.Share() == nil || c.Current.Share() == nil {
+		return nil
+	}
+	return new(*c.Current.Share() - *c.Baseline.Share())
+}
+
+// PairAttainments keeps the order of the current side, and adds the groups that only the baseline has.
+func PairAttainments(baseline, current []Attainment) (rows []AttainmentChange) {
+	place := map[Group]int{}
+	for i := range current {
+		place[current[i].timeless()], rows = i, append(rows, AttainmentChange{Group: current[i].Group, Current: &current[i]})
+	}
+	for i := range baseline {
+		if at, found := place[baseline[i].timeless()]; found {
+			rows[at].Baseline = &baseline[i]
+		} else {
+			rows = append(rows, AttainmentChange{Group: baseline[i].Group, Baseline: &baseline[i]})
+		}
+	}
+	return rows
 }
 
 // What the view gives in a column that was not grouped by.
@@ -120,13 +167,4 @@ func (a Agreement) intervals(p Period) map[interval]bool {
 		}
 	}
 	return found
-}
-
-func (a Agreement) working(t time.Time) bool {
-	clock := time.Duration(t.Hour())*time.Hour + time.Duration(t.Minute())*time.Minute
-	today, yesterday := a.Days[t.Weekday()], a.Days[(t.Weekday()+6)%7]
-	if a.Opens < a.Closes {
-		return today && clock >= a.Opens && clock < a.Closes
-	}
-	return today && clock >= a.Opens || yesterday && clock < a.Closes
 }

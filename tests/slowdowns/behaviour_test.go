@@ -27,7 +27,7 @@ func TestEachKindOfSlowdownIsOneIncidentWithItsCauseStartAndEnd(t *testing.T) {
 	t.Parallel()
 	s := NewSite(office, 2, march2, 19)
 	for kind, days := range []int64{8, 9, 10, 11, 15, 16, 17} {
-		require.True(t, s.Plant(Plant{Kind: Kind(kind), Factor: 3, Touches: 80}, s.at(days, 11)), kind)
+		require.True(t, s.Plant(Plant{Kind: Kind(kind), Factor: 3, Touches: 80}, s.at(days, 10+int64(kind*3%7))), kind)
 	}
 	s.Finish()
 	found := s.Scan(s.Start, s.End)

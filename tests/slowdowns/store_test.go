@@ -55,7 +55,7 @@ func insert(t testing.TB, db *clickhouse.DB, rows []detect.Row, from, to int64) 
 func badRelease(t *testing.T) (*Site, Plant) {
 	shape := office
 	shape.Rows = 5000
-	s := NewSite(shape, 6, march2, 10)
+	s := NewSite(shape, 7, march2, 10)
 	require.True(t, s.Plant(Plant{Kind: BadRelease, Factor: 3, Touches: 100}, s.at(9, 11)))
 	s.Finish()
 	return s, s.Plants[0]

@@ -2,6 +2,7 @@ package incident
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
@@ -51,6 +52,12 @@ func Explain(ctx context.Context, db *clickhouse.DB, domain apdex.Domain, at, no
 	e.Count, e.Version, e.Evidence, e.Incidents = moment.Count, moment.Version, names.evidence(moment.Evidence), append(e.Incidents, findings.Incidents...)
 	for i, o := range e.Operations {
 		e.Operations[i].Since = time.Unix(moment.Since[o.ID], 0).In(r.zone)
+		// An incident has seen more rows, and knows better.
+		for _, known := range e.Incidents {
+			if slices.Contains(known.Operations, o.Value) {
+				e.Operations[i].Since = known.StartedAt
+			}
+		}
 	}
 	for _, release := range r.Releases {
 		if release.At <= at.Unix() {

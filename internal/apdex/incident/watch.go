@@ -34,24 +34,29 @@ type measured struct {
 	cause   detect.Cause
 }
 
-// thrift spaces work whose cost grows with the domain, so that it takes a fixed share of the time.
+// mostRows bounds how far back a first look goes. `incidents` has no such bound.
+const mostRows = 30_000_000
+
+// thrift keeps a kind of work, whose cost grows with the domain, to a fixed share of the time. What a
+// quiet hour has saved may be spent at once.
 type thrift struct {
-	ended time.Time
-	took  time.Duration
+	// paid is when the work so far will have been earned.
+	paid, ended time.Time
+	took        time.Duration
 }
 
-const (
-	// Three kinds of work each take up to one part in sparing of the time.
-	sparing = 300
-	// mostRows bounds how far back a first look goes. `incidents` has no such bound.
-	mostRows = 30_000_000
-)
+func (t *thrift) allows() bool { return !t.paid.After(time.Now()) }
 
-func (t *thrift) allows(oneIn time.Duration) bool { return time.Since(t.ended) >= oneIn*t.took }
+// allowsUrgent gives work that matters more a tenth of the time.
+func (t *thrift) allowsUrgent() bool { return t.allows() || time.Since(t.ended) >= 10*t.took }
 
 func (t *thrift) start() (stop func()) {
+	const oneIn = 300
 	began := time.Now()
-	return func() { t.ended, t.took = time.Now(), time.Since(began) }
+	return func() {
+		t.ended, t.took = time.Now(), time.Since(began)
+		t.paid = later(t.paid, began.Add(-time.Hour)).Add(oneIn * t.took)
+	}
 }
 
 // Advance judges the whole minutes before until, all of whose rows should be stored. It returns a line for `status`.
@@ -92,7 +97,7 @@ func (w *Watch) outdated(ctx context.Context, r *reader, until time.Time) (bool,
 	if _, end := w.scanner.Span(); !until.Before(end) {
 		return true, nil
 	}
-	if !w.recounts.allows(sparing) {
+	if !w.recounts.allows() {
 		return false, nil
 	}
 	defer w.recounts.start()()
@@ -107,7 +112,7 @@ func (w *Watch) outdated(ctx context.Context, r *reader, until time.Time) (bool,
 		missed, share = missed+max(difference, 0), max(share, 100*difference/d.rows)
 	}
 	const much = 5 // percent of a day
-	return missed > 0 && w.replays.allows(sparing) || share >= much && w.replays.allows(10), err
+	return missed > 0 && w.replays.allows() || share >= much && w.replays.allowsUrgent(), err
 }
 
 // restart makes a scanner for the months that have more rows than have been judged, and for this one.
@@ -197,7 +202,7 @@ func (w *Watch) save(ctx context.Context, r *reader, until time.Time) error {
 		known, found := w.sizes[idOf(r.domain, s)]
 		return !found || known.outcome != s.Outcome
 	})
-	if news || w.scanner.Following(until) && w.details.allows(sparing) {
+	if news || w.scanner.Following(until) && w.details.allows() {
 		defer w.details.start()()
 		if err := w.readReleases(ctx, r, until); err != nil {
 			return err

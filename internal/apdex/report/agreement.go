@@ -16,32 +16,54 @@ import (
 // floors are the lowest scores of the levels. 1C's scale includes upper bounds, and has 3 decimals.
 var floors = map[string]float64{"excellent": 0.941, "good": 0.851, "poor": 0.701, "very_poor": 0.501}
 
-func parseAgreement(o Options) (*apdex.Agreement, error) {
+func parseAgreement(o Options, schedule *apdex.Schedule) (*apdex.Agreement, error) {
 	if o.SLA == "" {
-		if o.Interval+o.Hours+o.Days != "" {
-			return nil, errors.New("--interval, --hours and --days apply to --sla, which is not given")
+		if o.Interval != "" {
+			return nil, errors.New("--interval applies to --sla, which is not given")
 		}
 		return nil, nil
 	}
-	a := &apdex.Agreement{Floor: floors[o.SLA], Interval: keys[cmp.Or(o.Interval, "hour")]}
-	if a.Floor == 0 {
-		a.Floor, _ = strconv.ParseFloat(strings.Replace(o.SLA, ",", ".", 1), 64) // 0 on error
-	}
-	if valid := a.Floor > 0 && a.Floor <= 1; !valid {
-		return nil, fmt.Errorf("--sla %q: use a score such as 0.85, or excellent, good, poor or very_poor", o.SLA)
-	}
-	if a.Interval.Step() == 0 {
-		return nil, fmt.Errorf("--interval %q: use 5m, hour or day", o.Interval)
-	}
+	a := &apdex.Agreement{Interval: keys[cmp.Or(o.Interval, "hour")], Schedule: *cmp.Or(schedule, &always)}
 	var err error
-	if a.Opens, a.Closes, err = parseHours(cmp.Or(o.Hours, "00:00-24:00")); err != nil {
+	if a.Floor, err = parseScore("--sla", o.SLA); err != nil {
 		return nil, err
 	}
-	if step := a.Interval.Step(); a.Opens%step != 0 || a.Closes%step != 0 {
+	step := a.Interval.Step()
+	if step == 0 || step > 24*time.Hour {
+		return nil, fmt.Errorf("--interval %q: use 5m, hour or day", o.Interval)
+	}
+	if a.Opens%step != 0 || a.Closes%step != 0 {
 		return nil, fmt.Errorf("--hours %s cuts through an interval: choose a shorter --interval, or move the hours", o.Hours)
 	}
-	a.Days, err = parseDays(cmp.Or(o.Days, "mon-sun"))
-	return a, err
+	return a, nil
+}
+
+func parseScore(flag, text string) (float64, error) {
+	score := floors[text]
+	if score == 0 {
+		score, _ = strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64) // 0 on error
+	}
+	if valid := score > 0 && score <= 1; !valid {
+		return 0, fmt.Errorf("%s %q: use a score such as 0.85, or excellent, good, poor or very_poor", flag, text)
+	}
+	return score, nil
+}
+
+var always = apdex.Schedule{Days: [7]bool{true, true, true, true, true, true, true}, Closes: 24 * time.Hour}
+
+// ParseSchedule reads --hours and --days. With neither, it returns nil.
+func ParseSchedule(hours, days string) (_ *apdex.Schedule, err error) {
+	if hours+days == "" {
+		return nil, nil
+	}
+	s := always
+	if hours != "" {
+		s.Opens, s.Closes, err = parseHours(hours)
+	}
+	if days != "" && err == nil {
+		s.Days, err = parseDays(days)
+	}
+	return &s, err
 }
 
 var hours = regexp.MustCompile(`^(\d\d?)(?::([0-5]\d))?-(\d\d?)(?::([0-5]\d))?$`)
@@ -51,7 +73,7 @@ func parseHours(text string) (opens, closes time.Duration, err error) {
 		d, _ := time.ParseDuration(hour + "h" + cmp.Or(minute, "0") + "m") // digits only
 		return d
 	}
-	if parts := hours.FindStringSubmatch(text); parts != nil {
+	if parts := hours.FindStringSubmatch(strings.NewReplacer(" ", "", "–", "-").Replace(text)); parts != nil {
 		opens, closes = clock(parts[1], parts[2]), clock(parts[3], parts[4])
 		if opens < 24*time.Hour && closes <= 24*time.Hour {
 			return opens, closes, nil

@@ -2,7 +2,6 @@ package report
 
 import (
 	"strings"
-	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 )
@@ -67,12 +66,12 @@ func (r *Request) groupColumns() (columns []column[apdex.Group]) {
 			add("client", "CLIENT", func(g apdex.Group) string { return g.Client })
 		case apdex.ByVersion:
 			add("config_version", "VERSION", func(g apdex.Group) string { return g.Version })
-		case apdex.ByDay:
-			columns = append(columns, define("day", "DAY", func(g apdex.Group) cell { return cell{kind: dated, text: g.Day, short: g.Day} }))
+		case apdex.BySession:
+			columns = append(columns, define("session", "SESSION", func(g apdex.Group) cell { return integer(g.Session) }))
+		case apdex.ByDay, apdex.ByWeek, apdex.ByMonth:
+			columns = append(columns, define(string(key), strings.ToUpper(string(key)), func(g apdex.Group) cell { return date(g.Day) }))
 		default:
-			columns = append(columns, define("time", "TIME", func(g apdex.Group) cell {
-				return cell{kind: dated, text: g.Time.Format(time.RFC3339), short: g.Time.Format("2006-01-02 15:04")}
-			}))
+			columns = append(columns, define("time", "TIME", func(g apdex.Group) cell { return moment(g.Time) }))
 		}
 	}
 	return columns
@@ -137,7 +136,30 @@ func (r *Request) comparisonColumns() []column[apdex.Comparison] {
 }
 
 func (r *Request) attainmentColumns() []column[apdex.Attainment] {
-	columns := within(r.groupColumns(), func(a apdex.Attainment) *apdex.Group { return &a.Group })
+	return append(within(r.groupColumns(), func(a apdex.Attainment) *apdex.Group { return &a.Group }), r.attainmentFigures()...)
+}
+
+func (r *Request) attainmentChangeColumns() []column[apdex.AttainmentChange] {
+	type row = apdex.AttainmentChange
+	columns, figures := within(r.groupColumns(), func(c row) *apdex.Group { return &c.Group }), r.attainmentFigures()
+	baseline := within(figures, func(c row) *apdex.Attainment { return c.Baseline })
+	current := within(figures, func(c row) *apdex.Attainment { return c.Current })
+	for i, figure := range figures {
+		baseline[i].heading = heading{name: "baseline_" + figure.name}
+		switch figure.name {
+		case "targets", "floor":
+			columns = append(columns, current[i])
+			continue
+		case "intervals_met", "intervals_missed", "sla":
+			baseline[i].label = "BASE " + figure.label
+		}
+		columns = append(columns, baseline[i], current[i])
+	}
+	return append(columns, define("sla_change", "SLA CHANGE", func(c row) cell { return share(c.Change()) }))
+}
+
+func (r *Request) attainmentFigures() (columns []column[apdex.Attainment]) {
+	few := func(a apdex.Attainment) bool { return a.Met+a.Missed < apdex.FewIntervals }
 	if r.has(apdex.ByOperation) {
 		columns = append(columns, define("target_seconds", "T", lastTarget), define("target_history", "", func(a apdex.Attainment) cell {
 			return text(targetHistory(a))
@@ -150,10 +172,13 @@ func (r *Request) attainmentColumns() []column[apdex.Attainment] {
 	return append(columns,
 		define("targets", "TARGETS", func(apdex.Attainment) cell { return text(targets) }),
 		define("floor", "FLOOR", func(apdex.Attainment) cell { return decimal(r.agreement.Floor, -1) }),
+		define("count", "COUNT", func(a apdex.Attainment) cell { return integer(a.Count) }),
+		define("apdex", "APDEX", func(a apdex.Attainment) cell { return optional(a.Apdex(), 3) }),
 		define("intervals_met", "MET", func(a apdex.Attainment) cell { return integer(int64(a.Met)) }),
 		define("intervals_missed", "MISSED", func(a apdex.Attainment) cell { return integer(int64(a.Missed)) }),
 		define("intervals_no_data", "NO DATA", func(a apdex.Attainment) cell { return integer(int64(a.NoData)) }),
-		define("sla", "SLA", func(a apdex.Attainment) cell { return share(a.Share()) }),
+		define("sla", "SLA", func(a apdex.Attainment) cell { return share(a.Share()).noted(few(a) && a.Count > 0, fewIntervalsNote) }),
+		define("small_sample", "", func(a apdex.Attainment) cell { return flag(few(a)) }),
 	)
 }
 

@@ -5,18 +5,11 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex/incident"
 	"github.com/apdex-stream/apdex-stream/internal/apdex/incident/detect"
 	"github.com/apdex-stream/apdex-stream/internal/redact"
 )
-
-const wallClock = "2006-01-02 15:04"
-
-func moment(t time.Time) cell {
-	return cell{kind: dated, text: t.Format(time.RFC3339), short: t.Format(wallClock)}
-}
 
 // Incidents makes a table of incidents.
 func Incidents(incidents []incident.Incident) *Table {

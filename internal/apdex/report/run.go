@@ -36,44 +36,36 @@ func (r *Request) Run(ctx context.Context, db *clickhouse.DB) (*Table, error) {
 func (r *Request) read(ctx context.Context, db *clickhouse.DB, regions []region) (*Table, error) {
 	switch {
 	case r.agreement != nil:
-		rows, err := collect(r, regions, func(q apdex.Query, zone *time.Location) ([]apdex.Attainment, error) {
-			agreement := *r.agreement
-			agreement.Zone = zone
-			return apdex.SLA(ctx, db, q, agreement)
-		})
-		apdex.SortAttainments(rows)
-		return tabulate(rows, r.limit, r.attainmentColumns()), err
+		return r.readAttainments(ctx, db, regions)
 	case r.comparing:
-		rows, err := collect(r, regions, func(q apdex.Query, zone *time.Location) ([]apdex.Comparison, error) {
-			return r.compare(ctx, db, q, zone)
-		})
-		apdex.SortComparisons(rows)
+		rows, err := r.comparisons(ctx, db, regions)
 		return tabulate(rows, r.limit, r.comparisonColumns()), err
 	}
-	rows, err := collect(r, regions, func(q apdex.Query, zone *time.Location) ([]apdex.Score, error) {
-		q.Limit = r.limit
-		scores, err := apdex.Scores(ctx, db, q)
-		for i := range scores {
-			scores[i].Time = scores[i].Time.In(zone)
-		}
-		return scores, err
-	})
-	slices.SortStableFunc(rows, func(a, b apdex.Score) int {
-		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Day, b.Day), cmp.Compare(b.Harm, a.Harm))
-	})
-	return tabulate(rows, r.limit, r.scoreColumns()), err
+	rows, err := collect(r, regions, func(q apdex.Query, zone *time.Location) ([]scored, error) { return r.scores(ctx, db, q, zone) })
+	slices.SortStableFunc(rows, func(a, b scored) int { return byTimeAndHarm(a.Score, b.Score) })
+	return tabulate(rows, r.limit, r.scoredColumns()), err
 }
 
-func (r *Request) compare(ctx context.Context, db *clickhouse.DB, current apdex.Query, zone *time.Location) ([]apdex.Comparison, error) {
-	baseline := current
-	if len(r.baselineVersions) > 0 {
-		baseline.Versions = r.baselineVersions
+func byTimeAndHarm(a, b apdex.Score) int {
+	return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Day, b.Day), cmp.Compare(b.Harm, a.Harm))
+}
+
+func (r *Request) readAttainments(ctx context.Context, db *clickhouse.DB, regions []region) (*Table, error) {
+	read := func(side func(sides) apdex.Query) ([]apdex.Attainment, error) {
+		rows, err := compareBy(r, regions, func(s sides, zone *time.Location) ([]apdex.Attainment, error) {
+			agreement := *r.agreement
+			agreement.Zone = zone
+			return apdex.SLA(ctx, db, side(s), agreement)
+		})
+		apdex.SortAttainments(rows)
+		return rows, err
 	}
-	var err error
-	if baseline.Period, err = r.baseline.in(zone); err != nil {
-		return nil, err
+	current, err := read(func(s sides) apdex.Query { return s.current })
+	if err != nil || !r.comparing {
+		return tabulate(current, r.limit, r.attainmentColumns()), err
 	}
-	return apdex.Compare(ctx, db, baseline, current)
+	baseline, err := read(func(s sides) apdex.Query { return s.baseline })
+	return tabulate(apdex.PairAttainments(baseline, current), r.limit, r.attainmentChangeColumns()), err
 }
 
 func collect[Row any](r *Request, regions []region, read func(apdex.Query, *time.Location) ([]Row, error)) ([]Row, error) {
@@ -126,7 +118,11 @@ func (r *Request) resolve(ctx context.Context, db *clickhouse.DB) ([]region, err
 		return nil, err
 	}
 	r.baselineVersions = baseline.Versions
-	return regionsOf(slices.DeleteFunc(domains, func(d apdex.Domain) bool { return len(chosen) > 0 && !slices.Contains(chosen, d.Name) }))
+	regions, err := regionsOf(slices.DeleteFunc(domains, func(d apdex.Domain) bool { return len(chosen) > 0 && !slices.Contains(chosen, d.Name) }))
+	if err == nil && r.release != "" {
+		err = r.findReleases(ctx, db, regions)
+	}
+	return regions, err
 }
 
 func regionsOf(domains []apdex.Domain) (regions []region, _ error) {

@@ -2,7 +2,9 @@ package report
 
 import (
 	"math"
+	"slices"
 	"strconv"
+	"time"
 )
 
 // Table is a finished report.
@@ -43,13 +45,27 @@ type cell struct {
 }
 
 const (
-	smallSampleNote = "* fewer than 100 measurements"
-	automaticNote   = "! still the 1 s that a new operation gets: set a target in 1C or under `targets`"
+	smallSampleNote  = "* fewer than 100 measurements"
+	fewIntervalsNote = "* fewer than 5 intervals"
+	automaticNote    = "! still the 1 s that a new operation gets: set a target in 1C or under `targets`"
 )
 
 func text(s string) cell   { return cell{kind: textual, text: s} }
 func flag(b bool) cell     { return cell{kind: boolean, text: strconv.FormatBool(b)} }
 func integer(n int64) cell { return cell{kind: numeric, text: strconv.FormatInt(n, 10)} }
+
+const wallClock = "2006-01-02 15:04"
+
+func date(day string) cell { return cell{kind: dated, text: day, short: day} }
+
+func moment(t time.Time) cell {
+	return cell{kind: dated, text: t.Format(time.RFC3339), short: t.Format(wallClock)}
+}
+
+// cell returns a row's cell in the column of that name, which the table must have.
+func (t *Table) cell(row []cell, name string) cell {
+	return row[slices.IndexFunc(t.headings, func(h heading) bool { return h.name == name })]
+}
 
 func decimal(f float64, places int) cell {
 	return cell{kind: numeric, text: strconv.FormatFloat(f, 'f', places, 64)}

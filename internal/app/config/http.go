@@ -14,9 +14,11 @@ type HTTP struct {
 	Address  string `yaml:"address"`
 	Username string `yaml:"username"`
 	// Password, when set, guards everything but the probes.
-	Password       string `yaml:"password"`
-	CertFile       string `yaml:"cert_file"`
-	KeyFile        string `yaml:"key_file"`
+	Password string `yaml:"password"`
+	CertFile string `yaml:"cert_file"`
+	KeyFile  string `yaml:"key_file"`
+	// PublicURL is where people open the page, if that is not Address.
+	PublicURL      string `yaml:"public_url,omitempty"`
 	DebugEndpoints bool   `yaml:"debug_endpoints"`
 }
 

@@ -30,6 +30,7 @@ type Settings struct {
 	ClickHouse clickhouse.Config `yaml:"clickhouse"`
 	Logger     Logger            `yaml:"logger"`
 	Verify     Verify            `yaml:"verify"`
+	Notify     []Channel         `yaml:"notify,omitempty"`
 	// Metrics is Benthos's section of that name. It is the zero node when the file has none.
 	Metrics         yaml.Node     `yaml:"metrics,omitempty"`
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout"`
@@ -121,6 +122,14 @@ func (s *Settings) Apply(doc *yamlfile.Document) error {
 	for _, dsn := range s.Verify.Sources {
 		redact.RememberDSN(dsn)
 	}
+	check("http.public_url", must(s.HTTP.PublicURL == "" || isURL(s.HTTP.PublicURL, "http", "https"), "start with https:// or http://"))
+	if list := yamlfile.Get(doc.Root, "notify"); list != nil && len(list.Content) == len(s.Notify) {
+		for i, channel := range s.Notify {
+			if err := channel.check(); err != nil && len(doc.Unset) == 0 {
+				problems = append(problems, doc.Problem(list.Content[i], "notify: %v", err))
+			}
+		}
+	}
 	check("shutdown_timeout", must(s.ShutdownTimeout > 0, "be above zero, such as 20s"))
 	return errors.Join(problems...)
 }
@@ -160,6 +169,15 @@ func prepare(doc *yamlfile.Document, n *yaml.Node, t reflect.Type, prefix string
 	if prefix == "clickhouse.cluster." && n != nil && n.Kind == yaml.MappingNode && len(n.Content) == 2 && n.Content[1].Value == "" {
 		n.SetString("{" + n.Content[0].Value + "}")
 		n.Content, n.Style = nil, 0
+	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() == reflect.Slice && n != nil && n.Kind == yaml.SequenceNode {
+		for _, item := range n.Content {
+			problems = append(problems, prepare(doc, item, t.Elem(), prefix)...)
+		}
+		return problems
 	}
 	if t.Kind() != reflect.Struct || t == reflect.TypeFor[yaml.Node]() {
 		return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
+	"github.com/apdex-stream/apdex-stream/internal/store/health"
 	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
@@ -28,7 +29,7 @@ const (
 
 // Job is one kind of work for one owner.
 type Job struct {
-	// Name is a fixed word, such as verify. Owner is the pipeline, or empty for the whole store.
+	// Name is a fixed word, such as verify. Owner is the pipeline, or begins with StoreOwner.
 	Name, Owner string
 	// Look is the pause before each call of Due.
 	Look time.Duration
@@ -45,6 +46,8 @@ type Result struct {
 	Owner      string    `json:"-"`
 	FinishedAt time.Time `json:"finished_at"`
 	Summary    string    `json:"summary"`
+	// Process is the host:pid that ran it.
+	Process string `json:"process"`
 	// Failures counts the runs that have failed in a row.
 	Failures int `json:"failures"`
 }
@@ -53,6 +56,23 @@ type Result struct {
 func Every(pause time.Duration) func(context.Context, *clickhouse.DB, Result) (bool, error) {
 	return func(_ context.Context, _ *clickhouse.DB, last Result) (bool, error) {
 		return time.Since(last.FinishedAt) >= pause, nil
+	}
+}
+
+// StoreOwner marks the work of the whole store. No pipeline's name has it.
+const StoreOwner = "/"
+
+// OfStore reports whether the job belongs to no one pipeline.
+func (r Result) OfStore() bool { return strings.HasPrefix(r.Owner, StoreOwner) }
+
+// Ours reports whether it was this process that ran the job.
+func (r Result) Ours() bool { return r.Process == health.ThisProcess() }
+
+// Sticky is Every for work that is best left with one process. Others step in only when that one is late.
+func Sticky(pause time.Duration) func(context.Context, *clickhouse.DB, Result) (bool, error) {
+	return func(_ context.Context, _ *clickhouse.DB, last Result) (bool, error) {
+		since := time.Since(last.FinishedAt)
+		return since >= 3*pause || since >= pause && last.Ours(), nil
 	}
 }
 
@@ -101,7 +121,7 @@ func (j Job) runIfDue(ctx context.Context, conn *coredb.Conn) error {
 		if err != nil {
 			summary, failures = err.Error(), record.State.Failures+1
 		}
-		record.State = Result{Name: j.Name, FinishedAt: time.Now().UTC(), Summary: redact.Text(summary), Failures: failures}
+		record.State = Result{Name: j.Name, FinishedAt: time.Now().UTC(), Summary: redact.Text(summary), Failures: failures, Process: health.ThisProcess()}
 	}
 	record.Holder = ""
 	releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)

@@ -17,28 +17,22 @@ import (
 
 // IncidentsJob looks for incidents in every domain of the store.
 func IncidentsJob(reader *clickhouse.Link) jobs.Job {
-	const (
-		pause = 10 * time.Second
-		// The process that ran it last has the detectors in memory, so others wait longer before they step in.
-		othersPause = 3 * pause
-	)
-	var ranAt time.Time
-	watches := map[string]*incident.Watch{}
+	const pause = 10 * time.Second
+	watches, due := map[string]*incident.Watch{}, jobs.Sticky(pause)
 	return jobs.Job{
-		Name: "incidents", Look: pause / 2,
-		Due: func(_ context.Context, _ *clickhouse.DB, last jobs.Result) (bool, error) {
-			ours := last.FinishedAt.Sub(ranAt).Abs() < pause/2
-			if !ours {
+		Name: "incidents", Owner: jobs.StoreOwner, Look: pause / 2,
+		Due: func(ctx context.Context, db *clickhouse.DB, last jobs.Result) (bool, error) {
+			// Only the process that runs the job keeps the detectors in memory.
+			if !last.Ours() {
 				clear(watches)
 			}
-			return time.Since(last.FinishedAt) >= map[bool]time.Duration{true: pause, false: othersPause}[ours], nil
+			return due(ctx, db, last)
 		},
 		Run: func(ctx context.Context) (summary string, err error) {
 			err = reader.Do(ctx, func(db *clickhouse.DB) (err error) {
 				summary, err = watchDomains(ctx, db, watches)
 				return err
 			})
-			ranAt = time.Now()
 			return cmp.Or(summary, "there is no domain yet"), err
 		},
 	}

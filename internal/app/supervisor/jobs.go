@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
+	"github.com/apdex-stream/apdex-stream/internal/app/notify"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
@@ -17,6 +18,7 @@ func (s *Supervisor) startJobs(ctx context.Context, reader *clickhouse.Link) (st
 	incidents := maintain.IncidentsJob(reader)
 	incidents.Idle = s.leavesStoreAlone
 	running.Go(func() { incidents.Keep(ctx, settings.ClickHouse, s.options.Log) })
+	running.Go(func() { notify.Keep(ctx, settings, reader, s.options.Log) })
 	return func() {
 		cancel()
 		running.Wait()

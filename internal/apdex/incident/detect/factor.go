@@ -163,11 +163,14 @@ func (f *factor) settle(key uint64, c *cell, wander float64) float32 {
 		weight += 1 / variance(e)
 	}
 	for _, e := range days {
-		median = float64(e.value)
-		// Of two days that disagree, the faster is the usual one.
-		if below += 1 / variance(e); below >= weight*0.45 {
+		median, below = float64(e.value), below+1/variance(e)
+		if below >= weight*0.45 {
 			break
 		}
+	}
+	// Of two weeks that disagree, the faster is the usual one, however many rows the slower had.
+	if f.period == quartersInWeek {
+		median = float64(days[(len(days)-1)/2].value)
 	}
 	for _, e := range days {
 		pull += clip(float64(e.value)-median, 1.5*math.Sqrt(variance(e))) / variance(e)
