@@ -25,7 +25,7 @@ type Mapping struct {
 
 // Route leads one source table to one ClickHouse table.
 type Route struct {
-	// Source is the table's name with no schema. Letter case does not count.
+	// Source is the table's name with no schema. Letter case does not count. It is empty for a pipeline's only table.
 	Source string
 	// Columns are the source columns that the processor reads.
 	Columns []string
@@ -37,10 +37,20 @@ type Route struct {
 	KeepAge    time.Duration
 	// SourceKey identifies a source row, as expressions of Table's columns.
 	SourceKey []string
+	// Retention, above zero, is the age by KeepColumn at which rows are removed from ClickHouse.
+	Retention time.Duration
+	// TimeColumn is what a period applies to, and SourceTimeColumn the start time that it is made from.
+	// A table without them is compared whole.
+	TimeColumn, SourceTimeColumn string
+	// Masked are the columns whose values may be shown only if they are pseudonyms.
+	Masked []string
 }
 
 // Kept describes the route's kept rows.
 func (r Route) Kept() collapse.Kept {
+	if r.KeepAge == 0 {
+		return collapse.Kept{}
+	}
 	return collapse.Kept{Column: r.KeepColumn, Age: r.KeepAge, SourceKey: r.SourceKey}
 }
 

@@ -2,6 +2,7 @@
 package when
 
 import (
+	"context"
 	"errors"
 	"math"
 	"regexp"
@@ -9,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v4"
 )
 
 const day = 24 * time.Hour
@@ -98,3 +101,18 @@ func (l length) before(t time.Time) time.Time {
 
 // tidy leaves single plain spaces: text copied from 1C or Excel has no-break ones.
 func tidy(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Sleep waits for d. It returns early only with ctx's error.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Pauses returns growing pauses with no end.
+func Pauses(first, longest time.Duration) *backoff.ExponentialBackOff {
+	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(first), backoff.WithMaxInterval(longest), backoff.WithMaxElapsedTime(0))
+}

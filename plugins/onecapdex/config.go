@@ -77,14 +77,18 @@ func (c *Config) Routes() host.Mapping {
 	if masked := c.Mapping.Masked(); masked != nil {
 		mapping.Seal = deadletter.Seal{Secret: c.Mapping.MaskSecret, Columns: strings.Fields(masked[0].Source)}
 	}
-	for i, t := range c.Mapping.Tables {
+	for _, t := range c.Mapping.Tables {
 		route := host.Route{Source: t.Source, Table: t.Name}
 		for _, column := range t.Columns {
 			if column.Source != "" && !column.Optional {
 				route.Columns = append(route.Columns, column.Source)
 			}
 		}
-		if i == 0 && c.Mapping.KeepOlderThan > 0 {
+		if i := slices.IndexFunc(t.Columns, func(c onec.Column) bool { return c.Kind == onec.Start }); i >= 0 {
+			route.TimeColumn, route.SourceTimeColumn, route.Retention = t.Columns[i].Name, t.Columns[i].Source, c.Settings.Retention
+			for _, masked := range c.Mapping.Masked() {
+				route.Masked = append(route.Masked, masked.Name)
+			}
 			route.KeepColumn, route.KeepAge, route.SourceKey = onec.RecordedAt, c.Mapping.KeepOlderThan, onec.RegisterKey
 		}
 		mapping.Routes = append(mapping.Routes, route)

@@ -87,7 +87,7 @@ func TestThreeProcessesInAGroupEndWithTheExactTableThoughOneIsKilled(t *testing.
 	shipped, err := os.ReadFile(harness.Root("pipelines", "payments.yaml"))
 	require.NoError(t, err)
 	const hasty = "  kafka:\n    session_timeout: 2s\n    heartbeat_interval: 200ms\n    topic_lag_refresh_period: 200ms\n    max_batch_size: 500\n"
-	pipeline := harness.WriteFile(t, t.TempDir(), "payments.yaml", strings.Replace(string(shipped), "  kafka:\n", hasty, 1))
+	pipeline := harness.WriteFile(t, t.TempDir(), "payments.yaml", strings.NewReplacer("  kafka:\n", hasty, "        year_offset:", "        keep_history: false\n        year_offset:").Replace(string(shipped)))
 	dsn := chtest.DSN(t)
 	db := chtest.Connect(t, dsn)
 	env := harness.Env{Vars: map[string]string{"CLICKHOUSE_DSN": dsn, "PAYMENTS_KAFKA_BROKERS": strings.Join(cluster.ListenAddrs(), ",")}}

@@ -44,7 +44,7 @@ func (p *Pipeline) spareHistory(ctx context.Context, job verify.Job) error {
 	}
 	expiry, err := apdex.PlanExpiry(ctx, p.DB, p.onec.Published())
 	for i, route := range job.Routes {
-		if route.AgeColumn != "" {
+		if route.KeepColumn != "" {
 			job.Routes[i].KeepAge = expiry.KeepAge
 		}
 	}

@@ -7,14 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/internal/app/verify"
 	"github.com/apdex-stream/apdex-stream/internal/host"
-	"github.com/apdex-stream/apdex-stream/internal/onec"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/replica"
 	"github.com/apdex-stream/apdex-stream/internal/store/schema"
@@ -125,22 +123,13 @@ func (p *Pipeline) job() (verify.Job, error) {
 	case p.onec == nil && p.writer.Table == "":
 		return job, fmt.Errorf("%s has no onec_apdex, so it can be checked only if it leads one source table to the output's `table`", p.File.Path)
 	case p.onec == nil:
-		job.Routes = []verify.Route{{Name: p.writer.Table}}
+		job.Routes = []host.Route{{Table: p.writer.Table}}
 		return job, nil
 	case p.writer.Table != "" && len(p.onec.Mapping.Tables) > 1:
 		return job, fmt.Errorf("%s leads several source tables to the output's one `table`, which cannot be checked", p.File.Path)
 	}
-	for _, t := range p.onec.Mapping.Tables {
-		route := verify.Route{Source: t.Source, Name: cmp.Or(p.writer.Table, t.Name)}
-		if i := slices.IndexFunc(t.Columns, func(c onec.Column) bool { return c.Kind == onec.Start }); i >= 0 {
-			route.TimeColumn, route.SourceTimeColumn, route.SourceKey = t.Columns[i].Name, t.Columns[i].Source, onec.RegisterKey
-			route.AgeColumn, route.KeepAge, route.Retention = onec.RecordedAt, p.onec.Mapping.KeepOlderThan, p.onec.Settings.Retention
-			for _, c := range p.onec.Mapping.Masked() {
-				route.Masked = append(route.Masked, c.Name)
-			}
-		}
-		job.Routes = append(job.Routes, route)
-	}
+	job.Routes = p.onec.Routes().Routes
+	job.Routes[0].Table = cmp.Or(p.writer.Table, job.Routes[0].Table)
 	return job, nil
 }
 

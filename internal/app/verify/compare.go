@@ -72,7 +72,7 @@ func (t *table) compare(ctx context.Context) error {
 	chunks := t.chunks()
 	for i, buckets := range chunks {
 		if i > 0 {
-			t.run.progress("%s: compared part %d of %d", t.Name, i, len(chunks))
+			t.run.progress("%s: compared part %d of %d", t.Table, i, len(chunks))
 		}
 		a.Buckets = buckets
 		for _, statement := range []string{"compare", "excuse"} {

@@ -16,6 +16,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
@@ -29,30 +30,13 @@ type Job struct {
 	Domain string
 	// OwnsTables says that no other pipeline writes to a table whose key has no domain.
 	OwnsTables bool
-	Routes     []Route
+	Routes     []host.Route
 	// Map is the pipeline's processors.
 	Map func(context.Context, service.MessageBatch) (Mapped, error)
 	// Stepped says that the file has steps of its own, which may change any value.
 	Stepped bool
 	// Masks says that those steps mask something, so no stored value may be shown.
 	Masks bool
-}
-
-// Route leads a source table to a ClickHouse table.
-type Route struct {
-	// Source has no schema, and is empty for a pipeline's only table.
-	Source, Name string
-	// TimeColumn is what a period applies to, and SourceTimeColumn the start time that it is made from.
-	// A table without them is compared whole.
-	TimeColumn, SourceTimeColumn string
-	// Rows whose AgeColumn is older than KeepAge outlive their source rows, and those older than
-	// Retention are removed from ClickHouse. Zero turns either off.
-	AgeColumn          string
-	KeepAge, Retention time.Duration
-	// SourceKey identifies a source row, where rows are kept.
-	SourceKey []string
-	// Masked are the columns whose values may be shown only if they are pseudonyms.
-	Masked []string
 }
 
 // Mapped is what the processors made of a batch.
@@ -150,7 +134,7 @@ func (j Job) do(ctx context.Context, against string, o Options, fill func(*run) 
 	for _, t := range r.tables {
 		result, err := t.conclude(ctx)
 		if err != nil {
-			return report, fmt.Errorf("%s: %w", t.Name, err)
+			return report, fmt.Errorf("%s: %w", t.Table, err)
 		}
 		report.Tables = append(report.Tables, result)
 	}
@@ -164,7 +148,7 @@ func (j Job) do(ctx context.Context, against string, o Options, fill func(*run) 
 func (r *run) each(ctx context.Context, step func(*table, context.Context) error) error {
 	for _, t := range r.tables {
 		if err := step(t, ctx); err != nil {
-			return fmt.Errorf("compare %s: %w", t.Name, err)
+			return fmt.Errorf("compare %s: %w", t.Table, err)
 		}
 	}
 	return nil

@@ -39,7 +39,7 @@ func (t *table) shieldUnlogged(ctx context.Context) error {
 	if err := t.row(ctx, "first_arrival", arguments{}, &entries, &oldest); err != nil {
 		return err
 	}
-	t.ShieldAll = entries == 0 || t.AgeColumn == ""
+	t.ShieldAll = entries == 0 || t.KeepColumn == ""
 	if t.ShieldAll {
 		return nil
 	}

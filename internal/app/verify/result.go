@@ -55,7 +55,7 @@ func (j Job) Save(ctx context.Context, pipeline string, o Options, report Report
 	if failure != nil {
 		return nil
 	}
-	domain := cmp.Or(j.Domain, j.Routes[0].Name)
+	domain := cmp.Or(j.Domain, j.Routes[0].Table)
 	switch outcome := report.Outcome(); {
 	case outcome == Different:
 		return doubt.Raise(ctx, j.DB, doubt.Doubt{Domain: domain, Kind: "differs_from_" + report.Against,

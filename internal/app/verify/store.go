@@ -12,6 +12,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
 
@@ -28,7 +29,7 @@ type column struct {
 
 // shape is what the statements know of a table.
 type shape struct {
-	Route
+	host.Route
 	Domain              string
 	Log, Versions, Sign string
 	// Columns leave the sign out. Uncompared are those that rows have left to a DEFAULT that may
@@ -42,7 +43,7 @@ type shape struct {
 
 	// Rows outside the period, or older than Expired, are not looked at.
 	From, To, Expired time.Time
-	// These select the rows that may be stored without being expected: all, or by AgeColumn.
+	// These select the rows that may be stored without being expected: all, or by KeepColumn.
 	ShieldAll                 bool
 	ShieldBefore, ShieldAfter time.Time
 }
@@ -77,8 +78,8 @@ func (r *run) open(ctx context.Context) (err error) {
 	}
 	r.sourceTime = r.began
 	for _, route := range r.Routes {
-		t := &table{run: r, result: TableReport{Table: route.Name}}
-		if t.store, err = collapse.OpenKept(ctx, r.DB, route.Name, collapse.Kept{Column: route.AgeColumn, Age: route.KeepAge, SourceKey: route.SourceKey}); err != nil {
+		t := &table{run: r, result: TableReport{Table: route.Table}}
+		if t.store, err = collapse.OpenKept(ctx, r.DB, route.Table, route.Kept()); err != nil {
 			return err
 		}
 		t.shape = shape{
@@ -93,7 +94,7 @@ func (r *run) open(ctx context.Context) (err error) {
 		}
 		switch keyed := t.store.InDomain("any") != t.store.InDomain(""); {
 		case keyed && r.Domain == "" && r.Repair:
-			return fmt.Errorf("the key of %s has a domain and the pipeline declares none, so a repair could not take the lock that its writers do", t.Name)
+			return fmt.Errorf("the key of %s has a domain and the pipeline declares none, so a repair could not take the lock that its writers do", t.Table)
 		case !keyed || r.Domain == "":
 			t.Domain = ""
 			if !r.OwnsTables {
@@ -172,7 +173,7 @@ func (t *table) take(ctx context.Context, scratch string, mapped Mapped) error {
 	}
 	batch, added := t.store.NewBatch(), uint64(0)
 	for _, row := range mapped.Rows {
-		if row.Table != t.Name {
+		if row.Table != t.Table {
 			continue
 		}
 		if err := batch.Add(row.Row); err != nil {
@@ -226,7 +227,7 @@ func (t *table) mend(ctx context.Context, keepExtra bool) error {
 	chunks := t.chunks()
 	for i, buckets := range chunks {
 		if i > 0 {
-			t.run.progress("%s: stored part %d of %d", t.Name, i, len(chunks))
+			t.run.progress("%s: stored part %d of %d", t.Table, i, len(chunks))
 		}
 		a.Buckets = buckets
 		if err := t.exec(ctx, "mend", a); err != nil {

@@ -64,7 +64,7 @@ func stored(t *testing.T, events ...[]byte) Job {
 		require.NoError(t, batch.Add(row.Row))
 	}
 	require.NoError(t, table.Write(t.Context(), "", batch))
-	return Job{DB: db, OwnsTables: true, Routes: []Route{{Name: "t"}}, Map: asIs}
+	return Job{DB: db, OwnsTables: true, Routes: []host.Route{{Table: "t"}}, Map: asIs}
 }
 
 // broker returns a topic that has taken the events, keyed by their ids, and a client of it.

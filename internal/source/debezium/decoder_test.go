@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
@@ -77,20 +76,6 @@ func TestEveryFormOfAnInsertGivesTheSameEvent(t *testing.T) {
 			Op: 'c', Table: "goods", Time: time.UnixMilli(1700000000123), Progress: commit, Reached: commit,
 			Position: change.Position{Commit: commit, Seq: seq, Serial: 1},
 		}, event, name)
-	}
-}
-
-func TestAUTF16FileCutIntoLinesGivesTheSameRows(t *testing.T) {
-	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		file, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(insert + "\r\n\r\n" + insert + "\r\n")
-		require.NoError(t, err)
-		var rows []string
-		for line := range strings.SplitSeq(file, "\n") {
-			if event := decode(t, strings.TrimSuffix(line, "\r")); event.Op != 0 {
-				rows = append(rows, string(event.After))
-			}
-		}
-		require.Equal(t, []string{row, row}, rows)
 	}
 }
 

@@ -2,7 +2,11 @@ package debezium
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
@@ -124,4 +128,31 @@ func appendMember(object, name, value []byte) []byte {
 		object = append(object, ',')
 	}
 	return append(append(rawjson.AppendString(object, name), ':'), value...)
+}
+
+const useJSONConverter = "set the connector's value.converter to org.apache.kafka.connect.json.JsonConverter"
+
+// ErrAvro is the error of a message in a binary format, which no later replay can read either.
+var ErrAvro = errors.New("the message is Avro or another binary format: " + useJSONConverter)
+
+// jsonText returns a message as UTF-8, with no byte order mark and no white space around it.
+func jsonText(message []byte) ([]byte, error) {
+	if len(message) > 0 && message[0] == '{' {
+		return message, nil
+	}
+	// A schema registry's frame is a zero byte and a small 32-bit id.
+	// What follows is plain JSON from the JSON Schema converter.
+	const frame = 5
+	if len(message) >= frame && message[0] == 0 && message[1] == 0 {
+		// An Avro envelope begins with the index of a union, 0 or 2. A flattened row may begin with any byte.
+		if body := bytes.TrimSpace(message[frame:]); bytes.HasPrefix(body, []byte(`{"`)) || json.Valid(body) && body[0] == '{' {
+			return body, nil
+		}
+		return nil, ErrAvro
+	}
+	if bytes.HasPrefix(message, []byte("Obj\x01")) {
+		return nil, ErrAvro
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), message)
+	return bytes.TrimSpace(text), err
 }

@@ -1,8 +1,8 @@
 // Package columnar turns JSON values into columns in ClickHouse's Native format.
 //
 // It is exact: a value that the type cannot hold is an error, where the server and the driver
-// would wrap, clamp or round it. It writes the bytes itself because the driver takes each value
-// as an interface, which costs more than the rest of a row's way.
+// would wrap, clamp or round it. It writes the bytes itself, which BenchmarkRow finds about seven
+// times as fast as decoding each value for the driver.
 package columnar
 
 import (

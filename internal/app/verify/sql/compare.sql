@@ -29,7 +29,7 @@ FROM (
             FROM {{name .Expected}} WHERE {{template "chunk" .}}
             UNION ALL
             SELECT {{names .Columns}}, toInt8(0), {{name .Sign}}, ''
-            FROM {{name .Name}} WHERE {{template "chunk" .}}
+            FROM {{name .Table}} WHERE {{template "chunk" .}}
         )
         GROUP BY {{names .Compared}}
         HAVING _want OR _gone OR _have != 0

@@ -1,2 +1,2 @@
 SELECT groupArray(name) FROM system.columns
-WHERE database = currentDatabase() AND table = {{text .Name}} AND type LIKE '%Nullable%'
+WHERE database = currentDatabase() AND table = {{text .Table}} AND type LIKE '%Nullable%'

@@ -6,7 +6,7 @@
         {{- if not $.From.IsZero}} AND {{name .}} >= {{time $.From}} AND toDate({{name .}}) >= toDate({{time $.From}}){{end}}
         {{- if not $.To.IsZero}} AND {{name .}} < {{time $.To}} AND toDate({{name .}}) <= toDate({{time $.To}}){{end}}
     {{- end}}
-    {{- if not .Expired.IsZero}} AND {{name .AgeColumn}} >= {{time .Expired}}{{end}}
+    {{- if not .Expired.IsZero}} AND {{name .KeepColumn}} >= {{time .Expired}}{{end}}
 {{- end}}
 
 {{/* An hour is a range of the sorting key, so the rows of a few buckets are cheap to read again. */}}
@@ -21,8 +21,8 @@
 {{define "shielded"}}
     {{- if .ShieldAll}}true
     {{- else if .ShieldBefore.IsZero}}false
-    {{- else}}{{name .AgeColumn}} < {{time .ShieldBefore}}
-        {{- if not .ShieldAfter.IsZero}} OR {{name .AgeColumn}} > {{time .ShieldAfter}}{{end}}
+    {{- else}}{{name .KeepColumn}} < {{time .ShieldBefore}}
+        {{- if not .ShieldAfter.IsZero}} OR {{name .KeepColumn}} > {{time .ShieldAfter}}{{end}}
         {{- /* A kept row has been replaced if the source has another under its key. */}}
         {{- if .FromSource}} AND tuple({{.SourceKeyList}}) NOT IN (SELECT tuple({{.SourceKeyList}}) FROM {{name .Expected}} WHERE {{template "chunk" .}}){{end}}
     {{- end}}

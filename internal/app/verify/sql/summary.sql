@@ -6,7 +6,7 @@ FROM (
     FROM {{name .Expected}} WHERE {{template "scope" .}} AND {{name .Sign}} = 1
     UNION ALL
     SELECT {{template "bucket" .}}, toInt64(sipHash64({{hashable .Compared}})), toInt64(0), toInt64({{name .Sign}})
-    FROM {{name .Name}} WHERE {{template "scope" .}}
+    FROM {{name .Table}} WHERE {{template "scope" .}}
 )
 GROUP BY _bucket
 ORDER BY _bucket
