@@ -79,11 +79,11 @@ test('names and comments from 1C stay text', () => visit('?domain=shop', async (
 test('filters, period, search and language survive a reload, and Back undoes them', () => visit('?domain=shop', async (page) => {
   await follow(page, 'Петрова');
   await follow(page, '7 d');
-  await page.getByRole('searchbox').pressSequentially('заказ');
+  await page.locator('#search').pressSequentially('заказ');
   await follow(page, 'RU');
   await page.reload();
   assert.equal(await firstRow(page, 'operations'), 'Проведение заказа 0,500 * 30 15 2 с 5,00 с 5,00 с –');
-  assert.equal(await page.getByRole('searchbox').inputValue(), 'заказ');
+  assert.equal(await page.locator('#search').inputValue(), 'заказ');
   assert.equal(await textOf(page.locator('.periods [aria-current]')), '7 д');
   await page.goBack();
   await page.getByRole('heading', { name: 'Operations by harm' }).waitFor();
