@@ -83,7 +83,7 @@ func TestReleasesAreATimelineOfDeployments(t *testing.T) {
 
 func TestTheSidesOfAReleaseLeaveOutLaterDeploymentsAndReachOverAHoliday(t *testing.T) {
 	releases := apdex.ReleasesOf(slices.Concat(inUse("1.0", 0, 24, 2), inUse("1.1", 300, 308, 2), inUse("1.0", 308, 320, 2), inUse("1.1", 320, 330, 2)))
-	hour := func(n time.Duration) time.Time { return firstHour.Add(n * time.Hour) }
+	hour := func(n int) time.Time { return firstHour.Add(time.Duration(n) * time.Hour) }
 	require.Equal(t, apdex.Period{From: hour(24 - 168).Add(-time.Minute), To: hour(308)}, releases[0].Before)
 	require.Equal(t, apdex.Period{From: hour(300), To: hour(320)}, releases[0].After)
 }
