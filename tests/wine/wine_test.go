@@ -63,25 +63,36 @@ func newMachine(t *testing.T) machine {
 	require.FileExists(t, wine, "on Debian: apt-get install wine64")
 	m := machine{t: t, prefix: t.TempDir()}
 	m.env = harness.Env{Binary: wine, Vars: map[string]string{
-		"WINEPREFIX": m.prefix, "WINESERVER": wineserver, "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree,mshtml=", "LC_ALL": "C.UTF-8",
+		"WINEPREFIX": m.prefix, "WINESERVER": wineserver, "WINEDEBUG": "-all,err+sc", "WINEDLLOVERRIDES": "mscoree,mshtml=", "LC_ALL": "C.UTF-8",
 	}}
-	// The server would otherwise stop between two commands, and the service with it.
 	server := harness.Env{Binary: wineserver, Vars: m.env.Vars}
-	server.Start(t, "--foreground", "--persistent")
-	t.Cleanup(func() {
+	shutDown := func() {
 		server.Run(t, "--kill")
 		server.Run(t, "--wait")
-	})
+	}
+	t.Cleanup(shutDown)
 	booting := m.env.Start(t, "wineboot", "--init")
 	built := harness.Root("bin", "test", "apdex-stream.exe")
 	command(t, []string{"GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=0"}, "go", "build", "-ldflags=-s -w", "-o", built, "./cmd/apdex-stream")
 	require.Zero(t, booting.Wait().Code)
+	shutDown() // The first boot leaves a service manager that is of no use.
 	require.NoError(t, os.MkdirAll(m.path(`C:\apdex`), 0o750))
 	require.NoError(t, os.Symlink(built, m.path(program)))
 
 	// Go takes its random numbers from a library that Wine 8 lacks. This one forwards to an older function.
 	exports := harness.WriteFile(t, t.TempDir(), "exports.def", "LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
 	command(t, nil, "ld", "-m", "i386pep", "--shared", "-e", "0", "-o", m.path(`C:\windows\system32\bcryptprimitives.dll`), exports)
+
+	// Wine shuts its services down when its last program ends, so a shell stays open.
+	shell := exec.CommandContext(t.Context(), wine, "cmd")
+	shell.Env = os.Environ()
+	for name, value := range m.env.Vars {
+		shell.Env = append(shell.Env, name+"="+value)
+	}
+	_, err := shell.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, shell.Start())
+	t.Cleanup(func() { _ = shell.Wait() })
 
 	m.env.Dir = m.path(home)
 	require.NoError(t, os.MkdirAll(m.env.Dir, 0o750))
@@ -118,7 +129,7 @@ func TestTheWindowsServiceFollowsAnExportFolderWithRussianNames(t *testing.T) {
 	m.run(program, "init", "--domain", "orders", "--export", `C:\Обмен\Выгрузка APDEX\`)
 	require.Contains(t, m.run(program, "doctor"), "Problems: 0.")
 	// Wine 8 refuses the settings that `service install` asks for, so sc makes the service.
-	m.run("sc", "create", "apdex", "binPath=", fmt.Sprintf(`%s service run --name apdex --dir "%s"`, program, home))
+	m.run("sc", "create", "apdex", "DisplayName=", "apdex", "binPath=", fmt.Sprintf(`%s service run --name apdex --dir "%s"`, program, home))
 	m.run("sc", "start", "apdex")
 	log := func() string {
 		text, _ := os.ReadFile(m.path(home + `\logs\apdex-stream.log`))
