@@ -12,6 +12,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
+	"github.com/apdex-stream/apdex-stream/internal/source/poll"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
@@ -67,6 +68,9 @@ func (g *guard) checkPlace(o origin, ordered bool) error {
 	if ok && len(scope.Places) < 2 && o.place != (debezium.Place{}) && (len(scope.Tables) == 0 || scope.Table(o.table) != "") {
 		var first debezium.Place
 		err := g.store(func(ctx context.Context, db *clickhouse.DB) (err error) {
+			if err := poll.RefusePolled(ctx, db, scope.Domain); err != nil {
+				return err
+			}
 			first, err = scope.FixPlace(ctx, db, o.epoch, o.table, o.place)
 			return err
 		})

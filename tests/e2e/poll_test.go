@@ -179,6 +179,10 @@ func TestADomainMovesBetweenTheExportPollingAndCaptureAndStaysRight(t *testing.T
 	s.Output(t, "load", "--domain", "orders", stale)
 	require.NoError(t, s.equals(w, "orders")())
 
+	s.write("events.jsonl", `{"op":"c","after":{},"source":{"name":"x","db":"d","table":"_InfoRg29771","lsn":1}}`+"\n")
+	fromFile := "input: {file: {paths: [events.jsonl]}}\n" + captured[strings.Index(captured, "pipeline:"):]
+	require.Contains(t, s.Run(t, "-c", s.write("file.yaml", fromFile)).Stderr, "holds rows from onec_poll")
+
 	old := s.write("old.xml", workload.Export("1.0.0.1", w.Operations(), w.Measurements()))
 	require.Contains(t, s.Run(t, "load", "--domain", "orders", old).Stderr, "the domain has rows from another source")
 	s.Output(t, "load", "--domain", "old", old)

@@ -126,7 +126,7 @@ func (r *reader) start(ctx context.Context) (err error) {
 	var exports int64
 	err = r.inStore(ctx, func(ctx context.Context, db *clickhouse.DB) (err error) {
 		exports, err = r.pipeline.Exports(ctx, db)
-		return errors.Join(err, r.hours.load(ctx, db, r.config))
+		return errors.Join(err, r.hours.load(ctx, db, r.config), r.config.markPolled(ctx, db))
 	})
 	if err != nil {
 		return err

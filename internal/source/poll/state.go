@@ -17,6 +17,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 )
 
 // State is a checkpoint. It is also one of mssql_cdc's, which asks for a new snapshot of each table and
@@ -145,4 +146,27 @@ func Resync(ctx context.Context, db *clickhouse.DB, c Config, accept, allowEmpty
 		state.Poll.Resync, state.Poll.AllowEmpty = true, allowEmpty
 		return nil
 	})
+}
+
+// polledNotes has an entry for each checkpoint that has polled rows into a domain.
+func polledNotes(domain string) coredb.Notes[bool] {
+	return coredb.Notes[bool]{Domain: domain, Kind: "polled"}
+}
+
+func (c Config) markPolled(ctx context.Context, db *clickhouse.DB) error {
+	if c.Destination.Domain == "" {
+		return nil
+	}
+	return polledNotes(c.Destination.Domain).Put(ctx, db, map[string]bool{c.CheckpointKey: true})
+}
+
+// RefusePolled fails for a domain that has been polled, and is about to get Debezium's events. Those
+// carry no epoch, so the stored rows would outrank them.
+func RefusePolled(ctx context.Context, db *clickhouse.DB, domain string) error {
+	polled, err := polledNotes(domain).All(ctx, db)
+	if err != nil || len(polled) == 0 {
+		return err
+	}
+	return fmt.Errorf("the domain %s holds rows from onec_poll, which Debezium's events could not replace: give this pipeline "+
+		"another domain, or remove the rows with `apdex-stream retire --data %[1]s`", domain)
 }
