@@ -64,6 +64,8 @@ jobs:
       APDEX_TEST_CLICKHOUSE_DSN: clickhouse://apdex:Throwaway-2@127.0.0.1:9000
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod

@@ -18,6 +18,7 @@ contents:
   - {src: 'dist/linux_${ARCH}/apdex-stream', dst: /usr/bin/apdex-stream, expand: true, file_info: {mode: 0755}}
   - {src: 'dist/linux_${ARCH}/THIRD_PARTY_LICENSES', dst: /usr/share/doc/apdex-stream/THIRD_PARTY_LICENSES, expand: true}
   - {src: LICENSE, dst: /usr/share/doc/apdex-stream/copyright}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/apdex-stream/CHANGELOG.md}
   - {src: docs, dst: /usr/share/doc/apdex-stream/docs, type: tree}
   - {src: deploy/package/apdex-stream.service, dst: /usr/lib/systemd/system/apdex-stream.service}
   - {src: deploy/package/config.yaml, dst: /etc/apdex-stream/config.yaml, type: config|noreplace}

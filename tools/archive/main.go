@@ -25,7 +25,7 @@ import (
 const program = "./cmd/apdex-stream"
 
 // contents are patterns of what goes into every archive, beside the binary.
-var contents = []string{"LICENSE", "README*.md", "docs", "deploy"}
+var contents = []string{"LICENSE", "README*.md", "CHANGELOG.md", "docs", "deploy"}
 
 var (
 	version   = flag.String("version", "0.0.0-dev", "the version that the binary reports")
