@@ -9,7 +9,7 @@ import (
 
 // SuggestTargets returns for each operation the least T, in hundredths of a second, at which its measurements
 // reach a score. One that cannot, because its errors count as frustrated, is left out. The keys have the domain
-// and the operation's UUID. Of the filter, only Operations and the exclusions are not applied.
+// and the operation's UUID. The filter's exclusions are not applied.
 func SuggestTargets(ctx context.Context, db *clickhouse.DB, q Query, score float64) (map[Group]int64, error) {
 	type row struct {
 		Domain      string `ch:"name"`

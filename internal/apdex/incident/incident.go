@@ -26,7 +26,7 @@ type Incident struct {
 	LastSlowAt time.Time  `json:"last_slow_at"`
 	// Outcome is empty while it goes on.
 	Outcome detect.Outcome `json:"outcome"`
-	Cause   *detect.Cause  `json:"cause"`
+	Cause   *Cause         `json:"cause"`
 	// Slowdown is how many times longer than usual the median measurement took.
 	Slowdown float64 `json:"slowdown"`
 	Size
@@ -34,6 +34,9 @@ type Incident struct {
 	// FormerID is the id under which a stored incident was first told, if late rows have since changed it.
 	FormerID string `json:"former_id,omitempty"`
 }
+
+// Cause is the one value that explains an incident.
+type Cause = detect.Cause
 
 // Size is an incident's measurements beside those of the week before. APDEX is by today's targets.
 type Size struct {
@@ -74,6 +77,21 @@ func (i Incident) Ongoing(now time.Time) bool {
 // Touches reports whether the incident has a part in a period.
 func (i Incident) Touches(p apdex.Period) bool {
 	return i.StartedAt.Before(p.To) && (!i.LastSlowAt.Before(p.From) || i.Ongoing(p.From))
+}
+
+// Filter selects the kind of measurement that the incident slowed, at any time and under any release.
+func (i Incident) Filter() apdex.Filter {
+	f := apdex.Filter{Domains: []string{i.Domain}}
+	for _, o := range i.Evidence.Operations {
+		f.Operations = append(f.Operations, o.ID)
+	}
+	switch cause := cmp.Or(i.Cause, &Cause{}); cause.By {
+	case detect.ByClient:
+		f.Clients = []string{cause.Value}
+	case detect.ByUser:
+		f.Users = []string{cause.Value}
+	}
+	return f
 }
 
 func (i Incident) overlaps(o Incident) bool {

@@ -130,10 +130,7 @@ func (r *reader) size(ctx context.Context, i Incident) (Size, error) {
 		apdex, p95 float64
 	}
 	s := r.between(i.StartedAt, i.LastSlowAt.Add(time.Second))
-	s.Cause = i.Cause
-	for _, o := range i.Evidence.Operations {
-		s.Operations = append(s.Operations, o.ID)
-	}
+	s.Cause, s.Operations = i.Cause, i.Filter().Operations
 	var (
 		side  string
 		f     figures

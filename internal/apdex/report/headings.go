@@ -32,7 +32,7 @@ var looks = map[string]look{
 	"target_seconds": {"T, s", "T, с", asSeconds, 10}, "count": {"Measurements", "Замеров", asCount, 15},
 	"apdex": {"APDEX", "APDEX", asScore, 10}, "apdex_change": {"APDEX change", "Изменение APDEX", "+0.000;-0.000;0.000", 12},
 	"level": {"Level", "Оценка", asText, 15}, "small_sample": {"Small sample", "Мало данных", asText, 10},
-	"harm": {"Harm", "Вред", "#,##0.0", 10}, "error_rate": {"Errors", "Ошибки", asShare, 10},
+	"harm": {"Harm", "Ущерб", "#,##0.0", 10}, "error_rate": {"Errors", "Ошибки", asShare, 10},
 	"p50_seconds": {"p50, s", "p50, с", asSeconds, 10}, "p95_seconds": {"p95, s", "p95, с", asSeconds, 10},
 
 	"suggested_target_seconds": {"Suggested T, s", "Предлагаемое T, с", asSeconds, 16}, "trial_target_seconds": {"Trial T, s", "Пробное T, с", asSeconds, 11},
@@ -60,7 +60,7 @@ var terms = map[string][2]string{
 	"report": {"APDEX report", "Отчёт APDEX"}, "period": {"Period", "Период"}, "all time": {"all that is stored", "все сохранённые замеры"},
 	"baseline": {"Compared with", "В сравнении с"}, "release": {"Release", "Релиз"}, "working": {"Working time", "Рабочее время"},
 	"zone": {"Time zone", "Часовой пояс"}, "only": {"Only", "Отбор"}, "warning": {"Warning", "Внимание"},
-	"course": {"APDEX over time", "APDEX по времени"}, "worst": {"The most harmful operations", "Операции с наибольшим вредом"},
+	"course": {"APDEX over time", "APDEX по времени"}, "worst": {"The most harmful operations", "Операции с наибольшим ущербом"},
 	"worsened": {"The operations that worsened most", "Операции с наибольшим ухудшением"}, "before": {"before", "было"},
 	"weekdays": {"Sun Mon Tue Wed Thu Fri Sat", "вс пн вт ср чт пт сб"},
 }

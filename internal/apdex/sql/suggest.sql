@@ -10,6 +10,9 @@ FROM (
             sumIf(sign, NOT frustrated_by_error) AS halves, sum(sign) AS all_halves
         FROM scored_measurements
         WHERE domain IN {{list .Domains}} AND {{template "started.sql" .}}
+            {{- with .Operations}}
+            AND (operation_id IN (SELECT toUUIDOrZero(arrayJoin({{list .}})))
+                OR operation_id IN (SELECT operation_id FROM operation_targets WHERE operation IN {{list .}})){{end}}
             {{- if .Users}} AND user IN {{list .Users}}{{end}}
             {{- if .Clients}} AND client IN {{list .Clients}}{{end}}
             {{- if .Versions}} AND config_version IN {{list .Versions}}{{end}}

@@ -33,14 +33,28 @@ interface Measurement {
   config_version: string; comment: string; failed: boolean;
 }
 
+interface Cause { by: 'version' | 'client' | 'user'; value: string }
+interface Size { slowdown: number; count: number; apdex: number; apdex_usual: number; p95_seconds: number; p95_seconds_usual: number }
+interface ListedIncident extends Period, Size { key: string; domain: string; title: string; operations: number; ongoing: boolean; cause: Cause | null }
+interface IncidentList { incidents: ListedIncident[]; unwatched: string[] }
+interface Share { value: string; count: number; slowdown: number; p50_seconds: number; p50_seconds_usual: number }
+
+interface Incident extends Size {
+  domain: string; started_at: string; detected_at: string; ended_at: string | null; outcome: '' | 'recovered' | 'new_usual' | 'silent'; cause: Cause | null;
+  evidence: {
+    operations: (Share & { operation_id: string; title: string })[]; users: Share[]; sessions: Share[]; clients: Share[]; versions: Share[]; user_count: number;
+  };
+}
+
 interface Tile extends Domain { total: Score | null; recent: Score | null; timeline: Point[] }
-interface OverviewAnswer { frame: Frame; tiles: Tile[]; operations: Score[] }
+interface OverviewAnswer extends IncidentList { frame: Frame; tiles: Tile[]; operations: Score[] }
 
 interface Counts { operations: number; users: number; clients: number; versions: number; releases: number }
-interface Timeline { domain: Domain; frame: Frame; timeline: Point[]; releases: Release[]; counts: Counts }
-interface Breakdown extends Timeline { total: Score | null; users: Score[]; clients: Score[]; versions: Score[] }
+interface Timeline { domain: Domain; frame: Frame; timeline: Point[]; releases: Release[]; counts: Counts; incidents?: ListedIncident[] }
+interface Breakdown extends Timeline { incidents: ListedIncident[]; unwatched: string[]; total: Score | null; users: Score[]; clients: Score[]; versions: Score[] }
 interface DomainAnswer extends Breakdown { operations: Score[] }
-interface OperationAnswer extends Breakdown { title: string; histogram: Bin[]; slowest: Measurement[] }
+interface OperationAnswer extends Breakdown { title: string; histogram: Bin[]; slowest: Measurement[]; trial: Score | null; suggested_target_seconds: number | null }
+interface IncidentAnswer extends Timeline { incident: Incident; incidents: ListedIncident[] }
 interface ReleaseAnswer extends Timeline { release: Release | null; total: Comparison | null; operations: Comparison[] }
 
 interface Pipeline {
@@ -54,6 +68,6 @@ interface Pipeline {
 interface Doubt { domain: string; kind: string; cause: string; fix: string }
 
 interface Problem {
-  code: 'bad_request' | 'no_domain' | 'no_release' | 'no_tables' | 'clickhouse' | 'busy' | 'too_slow' | 'unreachable'; detail: string;
+  code: 'bad_request' | 'no_domain' | 'no_release' | 'no_incident' | 'no_tables' | 'clickhouse' | 'busy' | 'too_slow' | 'unreachable'; detail: string;
 }
 interface Status { domains: (Domain & { newest: string | null; age_seconds: number | null })[]; pipelines: Pipeline[]; problem: Problem | null }

@@ -37,6 +37,7 @@ func cut[Row any](rows *[]Row, limit int) int {
 // breakdown is what the views of a domain and of an operation both have.
 type breakdown struct {
 	scope
+	incidentList
 	Total    *apdex.Score    `json:"total"`
 	Timeline []point         `json:"timeline"`
 	Releases []apdex.Release `json:"releases"`

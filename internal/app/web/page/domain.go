@@ -32,6 +32,7 @@ func domain(ctx context.Context, db *clickhouse.DB, params url.Values) (any, err
 	b.brief(&steps, s.query, 0, s.Frame.Step)
 	b.scores(&answer.Operations, list, 0, apdex.ByOperation)
 	answer.readLists(b, s.query, params)
+	answer.readIncidents(b, s.query)
 	err = b.Wait()
 	answer.Counts.Operations = cut(&answer.Operations, maxOperations)
 	answer.Total, answer.Timeline = only(total), s.points(steps)

@@ -8,10 +8,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
-const slowestRows = 20
+const (
+	slowestRows    = 20
+	suggestedScore = 0.85
+)
 
 type operationAnswer struct {
 	breakdown
@@ -19,6 +23,9 @@ type operationAnswer struct {
 	Title     string              `json:"title"`
 	Histogram []apdex.Bin         `json:"histogram"`
 	Slowest   []apdex.Measurement `json:"slowest"`
+	// Trial is the score at the T of the parameter try, if that is one. Suggested is the least T, in seconds, for suggestedScore.
+	Trial     *apdex.Score `json:"trial"`
+	Suggested *float64     `json:"suggested_target_seconds"`
 }
 
 func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error) {
@@ -41,6 +48,8 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 	b.brief(&steps, ranked, 0, s.Frame.Step)
 	b.Go(func() error { return answer.readDurations(b, ranked) })
 	answer.readLists(b, q, params)
+	answer.readIncidents(b, q)
+	b.Go(func() error { return answer.readWhatIf(b, q, params.Get("try")) })
 	b.Go(func() (err error) {
 		answer.Title, err = apdex.Title(b.ctx, db, s.Domain.Name, id)
 		return err
@@ -48,6 +57,22 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 	err = b.Wait()
 	answer.Timeline = s.points(steps)
 	return answer, err
+}
+
+// readWhatIf takes text that is no T for one that is still being typed.
+func (a *operationAnswer) readWhatIf(b batch, q apdex.Query, typed string) error {
+	suggestions, err := apdex.SuggestTargets(b.ctx, b.db, q, suggestedScore)
+	for _, hundredths := range suggestions {
+		a.Suggested = new(float64(hundredths) / 100)
+	}
+	q.By = []apdex.Key{apdex.ByOperation}
+	q.TrialTarget, _ = report.ParseTarget(typed)
+	if err != nil || q.TrialTarget == 0 {
+		return err
+	}
+	scores, err := apdex.Scores(b.ctx, b.db, q)
+	a.Trial = only(scores)
+	return err
 }
 
 // readDurations reads the total first: the histogram needs its target, and the slowest its percentiles.

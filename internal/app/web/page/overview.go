@@ -21,6 +21,8 @@ type tile struct {
 }
 
 type overviewAnswer struct {
+	// The incidents are those of now, whatever the period.
+	incidentList
 	Frame      frame         `json:"frame"`
 	Tiles      []tile        `json:"tiles"`
 	Operations []apdex.Score `json:"operations"`
@@ -55,6 +57,7 @@ func overview(ctx context.Context, db *clickhouse.DB, params url.Values) (any, e
 
 	var totals, recent, steps []apdex.Score
 	b := newBatch(ctx, db)
+	answer.readIncidents(b, now)
 	b.brief(&totals, q, 0, apdex.ByDomain)
 	b.brief(&recent, now, 0, apdex.ByDomain)
 	b.brief(&steps, q, 0, apdex.ByDomain, f.Step)

@@ -52,10 +52,11 @@ type server struct {
 func Mount(mux *http.ServeMux, reader *clickhouse.Link, pipelines func() []status.Live) {
 	s := &server{reader: reader, pipelines: pipelines, monitor: &monitor{reader: reader}, short: newCache(shortViewsAtOnce), long: newCache(longViewsAtOnce)}
 	for name, v := range map[string]view{
-		"overview": overview, "domain": domain, "operation": operation, "release": release,
+		"overview": overview, "domain": domain, "operation": operation, "release": release, "incident": incidentView,
 	} {
 		mux.Handle("GET /api/"+name, guarded(s.serve(v)))
 	}
+	mux.Handle("GET /api/workbook", guarded(s.serveWorkbook))
 	mux.Handle("GET /api/status", guarded(s.status))
 	mux.Handle("GET /assets/{file...}", guarded(func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, r.PathValue("file")) }))
 	mux.Handle("GET /{$}", guarded(func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, "index.html") }))

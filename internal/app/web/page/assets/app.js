@@ -4,12 +4,14 @@ import { drawCharts } from './chart.js';
 import { h } from './dom.js';
 import * as format from './format.js';
 import { header, heading } from './header.js';
+import { slowed } from './incidents.js';
 import { follow, live, pause, status, watch } from './live.js';
 import { domainNotices, problemDetail } from './notices.js';
 import { empty } from './parts.js';
 import { patch } from './patch.js';
 import { currentView, go, param, request, subject, toView } from './state.js';
 import { domainView } from './views/domain.js';
+import { incidentView } from './views/incident.js';
 import { operationView } from './views/operation.js';
 import { overviewView } from './views/overview.js';
 import { pipelinesView } from './views/pipelines.js';
@@ -22,7 +24,7 @@ import { language, words } from './words.js';
 const grace = 5000;
 const main = /** @type {HTMLElement} */ (document.getElementById('main'));
 const top = /** @type {HTMLElement} */ (document.getElementById('header'));
-const views = { overview: overviewView, domain: domainView, operation: operationView, release: releaseView };
+const views = { overview: overviewView, domain: domainView, operation: operationView, release: releaseView, incident: incidentView };
 
 const problem = () => live.outage ?? (currentView() === 'pipelines' ? null : live.refusal);
 
@@ -53,6 +55,7 @@ function failure(trouble) {
     no_domain: [toView({}), w.domains],
     bad_request: [`?lang=${language()}`, w.domains],
     no_release: [toView({ domain: param('domain'), view: 'release' }), w.releases],
+    no_incident: [toView({ domain: param('domain') }), w.summary],
     clickhouse: [toView({ view: 'pipelines' }), w.pipelines],
     no_tables: [toView({ view: 'pipelines' }), w.pipelines],
   });
@@ -83,7 +86,8 @@ function render() {
   const shown = shownView();
   const answer = shown?.body;
   const domain = answer?.domain?.domain ?? param('domain') ?? '';
-  const title = { overview: w.domains, pipelines: w.pipelines, domain, release: domain, operation: answer?.title ?? w.operation }[view];
+  const incident = `${w.incident}${answer?.incidents?.[0] ? `: ${slowed(answer.incidents[0])}` : ''}`;
+  const title = { overview: w.domains, pipelines: w.pipelines, domain, release: domain, operation: answer?.title ?? w.operation, incident }[view];
   document.documentElement.lang = language();
   document.title = `${title} · apdex-stream`;
   main.ariaBusy = String(!problem() && (view === 'pipelines' ? !live.status : shown?.request !== request()));
@@ -108,7 +112,7 @@ function navigated(event) {
 
 document.addEventListener('click', (event) => {
   const link = event.target instanceof Element && event.target.closest('a');
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (!link || link.hasAttribute('download') || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const before = subject();
   go(link.href);

@@ -75,6 +75,17 @@ function chart(id, answer, spec, description) {
   return h('div.chart', { id, role: 'group', 'aria-label': description, 'data-own': true });
 }
 
+/**
+ * A shade over each incident, wide enough to be seen on any period.
+ * @param {Timeline} answer
+ * @param {(second: number) => number} place
+ * @param {number} width
+ */
+const shades = ({ incidents = [] }, place, width) => incidents.map((i) => {
+  const [left, right] = [Math.max(0, place(unix(i.from))), Math.min(width, place(unix(i.to)))];
+  return styled(h('div.shade'), { left: `${left}px`, width: `${Math.max(3, right - left)}px` });
+});
+
 /** The least width of a drag that zooms, in pixels. */
 const leastDrag = 8;
 
@@ -135,7 +146,7 @@ class Chart {
    * @param {Spec} spec
    */
   show(answer, spec) {
-    const source = JSON.stringify([answer.frame, answer.timeline, answer.releases, spec, this.#box.clientWidth, colour('ink'), language(), location.search]);
+    const source = JSON.stringify([answer.frame, answer.timeline, answer.releases, answer.incidents, spec, this.#box.clientWidth, colour('ink'), language(), location.search]);
     if (source === this.#source || this.#anchor !== null) return;
     const { left = -1, top = -1 } = this.plot?.cursor ?? {};
     this.#source = source;
@@ -143,7 +154,8 @@ class Chart {
     this.plot?.destroy();
     this.plot = draw(this.#box, answer, spec, (plot) => {
       styled(this.#marks, { left: plot.over.style.left, top: plot.over.style.top, height: plot.over.style.height });
-      patch(this.#marks, releaseMarks(answer, (second) => plot.valToPos(second, 'x'), plot.over.clientWidth));
+      const place = (/** @type {number} */ second) => plot.valToPos(second, 'x');
+      patch(this.#marks, [shades(answer, place, plot.over.clientWidth), releaseMarks(answer, place, plot.over.clientWidth)]);
       if (left >= 0) plot.setCursor({ left, top });
     });
   }
@@ -239,19 +251,20 @@ export function apdexChart(answer) {
   });
   return card('timeline', w.overTime, `${w.steps[answer.frame.step]} · ${answer.domain.time_zone} · ${w.zoomHint}`,
     chart('apdex-chart', answer, spec, w.overTime),
-    h('div.legend', {}, bands.map(([level]) => h('span', {}, h(`span.dot.${level}`), w.levels[level]))),
+    h('div.legend', {}, bands.map(([level]) => h('span', {}, h(`span.dot.${level}`), w.levels[level])),
+      !!answer.incidents?.length && h('span', {}, h('span.dot.incident'), w.incident)),
     answer.releases.length < answer.counts.releases && h('p.cut', {}, w.newestReleases(format.number(answer.releases.length))));
 }
 
 /**
  * @param {Timeline} answer
- * @param {number} target in seconds
+ * @param {number} [target] in seconds
  */
 export function percentilesChart(answer, target) {
   const names = /** @type {const} */ (['p50', 'p95', 'p99']);
   // The scale is logarithmic, or one slow measurement would flatten everything else.
   const shortest = 0.001;
-  const all = [target, ...answer.timeline.flatMap((point) => [point.p50_seconds ?? 0, point.p99_seconds ?? 0])];
+  const all = [...(target === undefined ? [] : [target]), ...answer.timeline.flatMap((point) => [point.p50_seconds ?? 0, point.p99_seconds ?? 0])];
   const range = /** @type {[number, number]} */ ([Math.max(shortest, Math.min(...all)) / 1.2, Math.max(shortest, ...all) * 1.2]);
   const multiples = range[1] / range[0] > 3000 ? [1] : range[1] / range[0] > 30 ? [1, 3] : [1, 2, 5];
   const ticks = Array.from({ length: 10 }, (_, power) => multiples.map((multiple) => multiple * 10 ** (power - 3))).flat();
@@ -262,6 +275,7 @@ export function percentilesChart(answer, target) {
     ticks: ticks.filter((tick) => tick >= range[0] && tick <= range[1]),
     label: format.exactSeconds,
     background({ ctx, bbox, valToPos }) {
+      if (target === undefined) return;
       ctx.save();
       ctx.fillStyle = colour('excellent-soft');
       const y = valToPos(Math.max(shortest, target), 'y', true);
@@ -272,5 +286,5 @@ export function percentilesChart(answer, target) {
   });
   return card('percentiles', words().percentiles, words().steps[answer.frame.step],
     chart('percentiles-chart', answer, spec, words().percentiles),
-    h('div.legend', {}, names.map((name) => h('span', {}, h(`span.dot.${name}`), name)), h('span', {}, h('span.dot.within'), '≤ T')));
+    h('div.legend', {}, names.map((name) => h('span', {}, h(`span.dot.${name}`), name)), target !== undefined && h('span', {}, h('span.dot.within'), '≤ T')));
 }

@@ -26,15 +26,15 @@ export function heading(title, frame) {
   const w = words();
   const view = currentView();
   const domain = param('domain');
-  const timed = view !== 'pipelines' && view !== 'release';
+  const timed = view !== 'pipelines' && view !== 'release' && view !== 'incident';
   return [
     h('div.heading', {},
       h('div.title', {},
-        view === 'operation' && h('a.back', { href: toView({ domain }) }, `← ${domain}`),
+        (view === 'operation' || view === 'incident') && h('a.back', { href: toView({ domain }) }, `← ${domain}`),
         h('h1', { title }, title),
         h('p.aside', { id: 'freshness', 'data-own': true })),
       timed && periods(frame)),
-    view !== 'pipelines' && h('div.controls', {},
+    view !== 'pipelines' && view !== 'incident' && h('div.controls', {},
       (view === 'domain' || view === 'release') && h('nav.segments', {},
         choice(toView({ domain }), view === 'domain', w.summary),
         choice(toView({ domain, view: 'release' }), view === 'release', w.releases)),
@@ -44,7 +44,8 @@ export function heading(title, frame) {
       }),
       h('span.spacer'),
       view !== 'operation' && toggle('per_unit', 'off', w.withoutPerUnit, w.withoutPerUnitHint),
-      toggle('targets', 'historical', w.historical, w.historicalHint)),
+      toggle('targets', 'historical', w.historical, w.historicalHint),
+      domain && timed && h('a.chip', { href: `api/workbook${changed({ lang: language() })}`, download: '', title: w.excelHint }, '↓ Excel')),
   ];
 }
 

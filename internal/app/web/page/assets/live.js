@@ -3,7 +3,7 @@
 
 import { currentView, request, subject } from './state.js';
 
-/** @typedef {OverviewAnswer & DomainAnswer & OperationAnswer & ReleaseAnswer} Answer of which a view reads its own part */
+/** @typedef {OverviewAnswer & DomainAnswer & OperationAnswer & ReleaseAnswer & IncidentAnswer} Answer of which a view reads its own part */
 
 // In milliseconds. Trouble shows within statusEvery + statusTimeout.
 const statusEvery = 2000;

@@ -2,7 +2,7 @@
 
 /** @typedef {Record<string, string | null>} Changes */
 
-const viewOwn = ['view', 'domain', 'operation', 'release', 'at', 'sort', 'search', 'all', 'find_user', 'users', 'clients', 'versions'];
+const viewOwn = ['view', 'domain', 'operation', 'release', 'at', 'incident', 'try', 'sort', 'search', 'all', 'find_user', 'users', 'clients', 'versions'];
 
 /** The filters, each named after its parameter. */
 export const filters = /** @type {const} */ (['user', 'client', 'version']);
@@ -38,12 +38,12 @@ export function currentView() {
   const view = param('view');
   if (view === 'pipelines') return view;
   if (!param('domain')) return 'overview';
-  if (view === 'release') return view;
+  if (view === 'release' || view === 'incident') return view;
   return param('operation') ? 'operation' : 'domain';
 }
 
 /** What the view is about, whatever its period and filters. */
-export const subject = () => JSON.stringify([currentView(), param('domain'), param('operation')]);
+export const subject = () => JSON.stringify([currentView(), param('domain'), param('operation'), param('incident')]);
 
 /** Returns the request for the present view, without what only changes how the answer is shown. */
 export const request = () => `api/${currentView()}${changed({ view: null, lang: null, sort: null, search: null, all: null })}`;

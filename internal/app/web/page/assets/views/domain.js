@@ -1,6 +1,7 @@
 import { apdexChart } from '../chart.js';
 import { h } from '../dom.js';
 import * as format from '../format.js';
+import { incidentsCard, wrongNow } from '../incidents.js';
 import { noMeasurements } from '../notices.js';
 import { audience, card, cutNote, empty, figure, headline, operationsTable, searchBox, shortened, zoneFigures } from '../parts.js';
 import { param } from '../state.js';
@@ -18,12 +19,14 @@ export function domainView(answer, status) {
   if (!total) return noMeasurements(answer, status);
   const age = status?.domains.find((d) => d.domain === answer.domain.domain)?.age_seconds;
   return [
+    wrongNow(answer.incidents, () => answer.domain.time_zone),
     h('dl.card.figures', {},
       figure('APDEX', headline(total)),
       figure(w.measurements, format.number(total.count), `${w.newest}: ${format.age(age)}`),
       zoneFigures(total),
       figure(w.errors, format.percent(total.error_rate), format.number(total.errors))),
     apdexChart(answer),
+    incidentsCard(answer),
     operations(answer),
     audience(answer),
   ];

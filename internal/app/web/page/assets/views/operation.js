@@ -1,9 +1,10 @@
 import { apdexChart, percentilesChart } from '../chart.js';
 import { h, percentOf, styled } from '../dom.js';
 import * as format from '../format.js';
+import { incidentsCard } from '../incidents.js';
 import { noMeasurements } from '../notices.js';
-import { audience, automaticTag, card, figure, headline, table } from '../parts.js';
-import { changed } from '../state.js';
+import { audience, automaticTag, card, figure, headline, searchBox, table } from '../parts.js';
+import { changed, param } from '../state.js';
 import { words } from '../words.js';
 
 /**
@@ -25,10 +26,23 @@ export function operationView(answer, status) {
       figure('p99', format.seconds(total.p99_seconds)),
       figure(w.errors, format.percent(total.error_rate), format.number(total.errors))),
     apdexChart(answer),
+    incidentsCard(answer),
     h('div.pair', {}, percentilesChart(answer, target), histogram(answer.histogram, Math.round(target * 1000))),
+    whatIf(answer),
     audience(answer),
     slowest(answer),
   ];
+}
+
+/** @param {OperationAnswer} answer */
+function whatIf({ trial, total, suggested_target_seconds: suggested }) {
+  const w = words();
+  const suggestion = suggested !== null && h('a', { href: changed({ try: String(suggested) }) }, format.exactSeconds(suggested));
+  return card('what-if', w.whatIf, searchBox('try', w.trialTarget),
+    h('dl.facts', {},
+      trial ? figure(w.apdexAt(format.exactSeconds(trial.target_seconds ?? 0)), h('div.headline', {}, headline(trial)))
+        : figure(w.trialTarget, param('try') ? w.notATarget : w.whatIfHint),
+      suggestion && figure(w.leastTarget, suggestion, total?.small_sample && w.smallSample)));
 }
 
 /**

@@ -1,5 +1,6 @@
 import { h, percentOf, styled } from '../dom.js';
 import * as format from '../format.js';
+import { unwatched, wrongNow } from '../incidents.js';
 import { pipelinesOf } from '../notices.js';
 import { badge, card, empty, headline, operationsTable } from '../parts.js';
 import { toView } from '../state.js';
@@ -15,7 +16,13 @@ export function overviewView(answer, status) {
   const w = words();
   const [title = '', hint] = w.problems.no_tables;
   if (!answer.tiles.length) return empty(title, hint);
+  const alarms = wrongNow(answer.incidents, (domain) => answer.tiles.find((t) => t.domain === domain)?.time_zone ?? 'UTC');
+  // A pipeline in trouble may hide an incident.
+  const calm = !alarms.length && answer.unwatched.length < answer.tiles.length && status?.pipelines.every((p) => p.healthy);
   return [
+    alarms,
+    calm && h('p.calm', {}, h('span.dot.excellent'), w.noIncidentNow),
+    unwatched(answer.unwatched),
     h('div.tiles', {}, answer.tiles.map((t) => tile(t, answer.frame, status))),
     answer.operations.length > 0 && card('operations', w.operations, null, operationsTable(answer.operations, { domains: answer.tiles.length > 1 })),
   ];
