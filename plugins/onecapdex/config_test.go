@@ -32,7 +32,7 @@ func parse(t *testing.T, yaml string) (*Config, error) {
 func TestTheSmallestMappingReadsOneTable(t *testing.T) {
 	c, err := parse(t, smallest+"keep_history: false")
 	require.NoError(t, err)
-	require.Equal(t, host.Mapping{Domain: "orders", Routes: []host.Route{
+	require.Equal(t, host.Mapping{Domain: "orders", OneC: &c.Mapping, Routes: []host.Route{
 		{Source: "_InfoRg1", Table: "measurements", Columns: []string{"_Fld2RRef", "_Fld3", "_Fld4", "_Fld6", "_Fld5"}},
 	}}, c.Routes())
 	require.Equal(t, apdex.Settings{Domain: "orders", TimeZone: "UTC"}, c.Settings)

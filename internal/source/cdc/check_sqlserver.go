@@ -132,7 +132,7 @@ func (s *serverCheck) editionAndLogin(ctx context.Context) {
 		s.Pass("edition", "%s", name)
 	} else {
 		s.Add(source.Problem, "edition", name+" has no change data capture",
-			"replace mssql_cdc by onec_poll, which needs none; or move to Enterprise edition, or to Standard from 2016 SP1 (13.0.4001)")
+			"replace mssql_cdc by onec_poll, which needs none; or move to Standard or Enterprise edition. Standard has it from 2016 SP1 (13.0.4001)")
 	}
 
 	switch powerful := sysadmin == 1 || owner == 1; {
