@@ -30,17 +30,22 @@ const (
 )
 
 func init() {
-	spec := func(summary string) *service.ConfigSpec {
-		return service.NewConfigSpec().Stable().Categories("Local").Summary(summary).
-			Fields(codec.DeprecatedCodecFields("lines")...).Field(service.NewAutoRetryNacksToggleField())
-	}
 	service.MustRegisterBatchInput("stdin", spec("Reads standard input.").Description(whole), newInput)
-	service.MustRegisterBatchInput("file", spec("Reads files, one after another.").
+	service.MustRegisterBatchInput("file", fileSpec(), newInput)
+}
+
+func spec(summary string) *service.ConfigSpec {
+	return service.NewConfigSpec().Stable().Categories("Local").Summary(summary).
+		Fields(codec.DeprecatedCodecFields("lines")...).Field(service.NewAutoRetryNacksToggleField())
+}
+
+func fileSpec() *service.ConfigSpec {
+	return spec("Reads files, one after another.").
 		Description(whole+" Each has the metadata `path`, `mod_time` and `mod_time_unix`.").
 		Fields(
 			service.NewStringListField(fieldPaths).Description("Files, or patterns with * and **. Each must match a file."),
 			service.NewBoolField(fieldDelete).Description("Delete each file once all of it is stored.").Default(false).Advanced(),
-		), newInput)
+		)
 }
 
 // input is used by one goroutine at a time.
@@ -157,6 +162,10 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 			in.failure = fmt.Errorf("%s cannot be read past its first %d messages: %w; correct it and run this again, which stores nothing twice",
 				s.name, s.messages, err)
 		}
+	}
+	// A Benthos build of one's own has no named pipeline to fail. It logs this and asks again, and never ends as if all were read.
+	if in.failure != nil && in.pipeline.Name == "" {
+		return nil, nil, in.failure
 	}
 	return nil, nil, service.ErrEndOfInput
 }
