@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,11 +30,30 @@ func benthosCommand(name, usage string, options ...service.CLIOptFunc) *cli.Comm
 	}
 }
 
-// createCommand leaves out the sections that Benthos has and config.yaml does not.
+// emptyOption is how Benthos prints an optional field with no example. To lint, that is a wrong value.
+var emptyOption = regexp.MustCompile(`(?m)^( *)(\w+: "" # No default \(optional\))$`)
+
+// createCommand leaves out the sections that Benthos has and config.yaml does not, and makes comments of empty options.
 func createCommand() *cli.Command {
-	return benthosCommand("create", "Print a pipeline file made of the named components", service.CLIOptSetMainSchemaFrom(func() *service.ConfigSchema {
+	command := benthosCommand("create", "Print a pipeline file made of the named components", service.CLIOptSetMainSchemaFrom(func() *service.ConfigSchema {
 		return service.GlobalEnvironment().CoreConfigSchema("", "")
 	}))
+	create := command.Action
+	command.Action = func(c *cli.Context) error {
+		read, write, err := os.Pipe()
+		if err != nil {
+			return err
+		}
+		stdout, done := os.Stdout, make(chan error)
+		os.Stdout = write // Benthos prints nowhere else.
+		go func() { done <- errors.Join(create(c), write.Close()) }()
+		text, readErr := io.ReadAll(read)
+		err = <-done
+		os.Stdout = stdout
+		_, printErr := stdout.Write(emptyOption.ReplaceAll(text, []byte("$1# $2")))
+		return errors.Join(err, readErr, printErr, read.Close())
+	}
+	return command
 }
 
 func testCommand() *cli.Command {

@@ -16,7 +16,7 @@ import (
 func TestWhatCreatePrintsPassesLint(t *testing.T) {
 	t.Parallel()
 	env := harness.Env{Dir: t.TempDir()}
-	for _, args := range [][]string{{"create"}, {"create", "--small"}, {"create", "stdin/debezium_to_sign,noop/stdout"}} {
+	for _, args := range [][]string{{"create"}, {"create", "--small"}, {"create", "stdin/debezium_to_sign,noop/stdout"}, {"create", "file/debezium_to_sign/clickhouse_collapse"}} {
 		harness.WriteFile(t, env.Dir, "made.yaml", env.Output(t, args...))
 		env.Output(t, "lint", "made.yaml")
 	}
