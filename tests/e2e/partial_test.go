@@ -91,6 +91,19 @@ func TestAValueThatDebeziumDidNotSendIsCarriedOverFromTheRowBefore(t *testing.T)
 		[]string{"(2,5,'second',['a'],[1],{'k':'v'},1)"}, "Debezium did not send", "column tags")
 }
 
+func TestAValueIsNotCarriedOverAChangeThatFailed(t *testing.T) {
+	row := func(id, v int, big string) string {
+		return fmt.Sprintf(`{"id":%d,"v":%d,"big":%s,"at":1724457600123456,"day":19959,"sum":"1.50","f":0.1}`, id, v, big)
+	}
+	bothWays(t, "(id Int64, v UInt8, big String, at DateTime64(6, 'UTC'), day Date, sum Decimal(9, 3), f Float32, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id", "",
+		[]pgChange{
+			{"c", "null", row(1, 1, `"old"`)}, {"u", row(1, 1, `"old"`), row(1, 300, `"new"`)}, {"u", row(1, 300, "LACK"), row(1, 4, "LACK")},
+			{"c", "null", row(2, 1, `"kept"`)}, {"u", row(2, 1, "LACK"), row(2, 2, "LACK")},
+		},
+		[]string{"(1,1,'old','2024-08-24 00:00:00.123456','2024-08-24',1.5,0.1,1)", "(2,2,'kept','2024-08-24 00:00:00.123456','2024-08-24',1.5,0.1,1)"},
+		"column v UInt8", "an earlier change is missing")
+}
+
 func TestAValueThatAStepMakesFromAPlaceholderIsNeverStored(t *testing.T) {
 	bothWays(t, "(id Int64, v UInt8, big String, size UInt8, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id",
 		"\n    - mutation: |\n        root.size = if this.id == 2 { this.big.length() } else { 0 }\n        root.big = if this.id == 1 { this.big.uppercase() }",

@@ -109,30 +109,61 @@ func (p *Partial) completed(t *collapse.Table, previous collapse.Previous) (coll
 				"outside the replica identity; %s, and have the connector take a new snapshot", filler, before[filler].Excerpt(), sendAll)
 		}
 	}
-	for name, value := range before {
-		lacking := change.Unavailable(value) || change.Unavailable(after[name]) || value.Kind() == rawjson.Null
-		if p.Stepped && after != nil && was != nil && !previous.Passed && !lacking && !t.Same(name, value, was[name]) {
-			return p.After, ChangedPlaceholder(name)
-		}
-	}
 	if after == nil {
 		return p.After, nil
 	}
-	row := p.After
-	row.JSON = []byte{'{'}
+	// told is what the event says of the old row, where a stored row can be held against it.
+	told := map[string]rawjson.Value{}
+	for name, value := range before {
+		if was == nil || previous.Passed || change.Unavailable(value) || change.Unavailable(after[name]) || value.Kind() == rawjson.Null {
+			continue
+		}
+		if p.Stepped && !t.Same(name, value, was[name]) {
+			return p.After, ChangedPlaceholder(name)
+		}
+		if !collapse.Blank(value) {
+			told[name] = value
+		}
+	}
+	carried := false
 	for name, value := range after {
 		if change.Unavailable(value) && was[name] != nil {
-			value = was[name]
+			after[name], carried = was[name], true
 		} else if change.Unavailable(value) && previous.Passed {
 			return collapse.Row{}, nil // It has been stored before, and its row has gone since.
 		}
+	}
+	row := withMembers(p.After, after)
+	if carried && outdated(t, row, was, told) {
+		return p.After, errors.New("the event lacks a large value that Debezium did not send, and the stored row is not the one before it, " +
+			"so an earlier change is missing; replay that change's dead letter with this one, or have the connector take a new snapshot")
+	}
+	return row, nil
+}
+
+// outdated reports whether the old row that an event tells of is not the stored one: it differs, or
+// the table could not hold it. The change in between may have set the value that would be carried.
+func outdated(t *collapse.Table, row collapse.Row, stored, told map[string]rawjson.Value) bool {
+	old := members(row.JSON)
+	for name, value := range told {
+		if !t.Same(name, value, stored[name]) {
+			return true
+		}
+		old[name] = value
+	}
+	return t.NewBatch().Add(withMembers(row, old)) != nil && t.NewBatch().Add(row) == nil
+}
+
+func withMembers(row collapse.Row, all map[string]rawjson.Value) collapse.Row {
+	row.JSON = []byte{'{'}
+	for name, value := range all {
 		if len(row.JSON) > 1 {
 			row.JSON = append(row.JSON, ',')
 		}
 		row.JSON = append(append(rawjson.AppendString(row.JSON, name), ':'), value...)
 	}
 	row.JSON = append(row.JSON, '}')
-	return row, nil
+	return row
 }
 
 // ChangedPlaceholder is the error of a row whose column may have been made from a placeholder.
