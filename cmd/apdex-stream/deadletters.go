@@ -60,6 +60,7 @@ func eachLetterPage(c *cli.Context, visit func(*clickhouse.DB, []deadletter.Lett
 	return withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) (err error) {
 		filter := deadletter.Filter{Pipelines: c.Args().Slice(), Domain: c.String("domain")}
 		if file != nil {
+			filter.Owner = file.Owner()
 			if filter.Pipelines, err = file.StoredNames(c.Context, db); err != nil {
 				return err
 			}

@@ -49,7 +49,7 @@ type current struct {
 
 func (c Config) newDelivery(pipeline *host.Pipeline) *delivery {
 	domain, _ := c.destination(pipeline)
-	return &delivery{config: c, pipeline: pipeline.Name, domain: domain, seal: c.Seal(pipeline), stepped: pipeline.Layout.OwnSteps}
+	return &delivery{config: c, pipeline: pipeline.Name, domain: cmp.Or(domain, c.Table), seal: c.Seal(pipeline), stepped: pipeline.Layout.OwnSteps}
 }
 
 // batch returns the bundle's rows for a writer, and takes note of each as the writer reads it.

@@ -65,6 +65,22 @@ func TestAFileInASubfolderHasOneNameForItsRunnerAndForCommands(t *testing.T) {
 	require.Regexp(t, `(?s)east_sales.*equal`, s.env.Run(t, "status").Stdout)
 }
 
+func TestFilesOfOneNameDoNotTakeEachOthersDeadLetters(t *testing.T) {
+	t.Parallel()
+	dsn := chtest.DSN(t)
+	db := chtest.Connect(t, dsn)
+	env := harness.Env{Dir: t.TempDir(), Vars: map[string]string{"CLICKHOUSE_DSN": dsn}}
+	for site, column := range map[string]string{"east": "UInt8", "west": "Int32"} {
+		require.NoError(t, db.Exec(t.Context(), "CREATE TABLE "+site+" (id "+column+", sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id"))
+		harness.WriteFile(t, env.Dir, site+"/sales.yaml", "input: {stdin: {}}\npipeline: {processors: [debezium_to_sign: {}]}\noutput: {clickhouse_collapse: {table: "+site+"}}")
+	}
+	env.Stdin = `{"after":{"id":300},"source":{"lsn":1},"op":"c"}`
+	env.Output(t, "-c", "east/sales.yaml")
+	require.Contains(t, env.Output(t, "dead-letters", "replay", "west/sales.yaml"), "0 replayed")
+	require.Contains(t, env.Output(t, "dead-letters", "discard", "--all", "west/sales.yaml"), "removed: 0")
+	require.Contains(t, env.Output(t, "dead-letters", "list", "east/sales.yaml"), "Dead letters: 1")
+}
+
 func TestSetBeforeACommandChoosesItsStore(t *testing.T) {
 	t.Parallel()
 	wanted := chtest.DSN(t)

@@ -28,7 +28,7 @@ type Replayed struct {
 func (p *Pipeline) Replay(ctx context.Context, ids []string) (result Replayed, err error) {
 	// A letter that fails again may get a new id, and must not be taken a second time.
 	began := time.Now()
-	err = deadletter.Pages(ctx, p.DB, deadletter.Filter{Pipelines: p.names}, ids, func(page []deadletter.Letter) error {
+	err = deadletter.Pages(ctx, p.DB, deadletter.Filter{Pipelines: p.names, Owner: p.File.Owner()}, ids, func(page []deadletter.Letter) error {
 		page = slices.DeleteFunc(page, func(l deadletter.Letter) bool {
 			if !l.Replayable {
 				result.TooOld++

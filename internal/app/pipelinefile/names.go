@@ -1,6 +1,7 @@
 package pipelinefile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -44,10 +45,16 @@ func (f *File) values(section, component, field string) (nodes []*yaml.Node) {
 	return nodes
 }
 
+// Owner returns what the file's dead letters are filed under: its domain, or with none its table.
+func (f *File) Owner() string {
+	store, _ := f.Store() // A file that stores nothing has no letters.
+	return cmp.Or(f.Domain(), store.Text("table"))
+}
+
 const storedNamesSQL = `SELECT groupArray(pipeline) FROM (
 	SELECT toString(pipeline) AS pipeline
 	FROM (SELECT pipeline, domain, toDateTime(updated_at) AS at FROM pipeline_health UNION ALL SELECT pipeline, domain, toDateTime(updated_at) FROM dead_letters)
-	WHERE domain = $1 AND ($1 != '' OR has($2, pipeline))
+	WHERE domain IN ($1, $3) AND ($1 != '' OR has($2, pipeline))
 	GROUP BY pipeline
 	ORDER BY if($1 = '', length(pipeline), max(toUnixTimestamp(at))) DESC, has($2, pipeline) DESC)`
 
@@ -65,7 +72,7 @@ func (f *File) StoredNames(ctx context.Context, db *clickhouse.DB) (names []stri
 	for dir := filepath.Dir(absolute); err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		endings = append(endings, filepath.Base(dir)+"_"+endings[len(endings)-1])
 	}
-	err = db.QueryRow(ctx, storedNamesSQL, f.Domain(), endings).Scan(&names)
+	err = db.QueryRow(ctx, storedNamesSQL, f.Domain(), endings, f.Owner()).Scan(&names)
 	switch {
 	case err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable:
 		return nil, fmt.Errorf("read the pipelines' names: %w", err)

@@ -141,6 +141,8 @@ func selecting(pipeline string, ids []string) string {
 type Filter struct {
 	Pipelines []string
 	Domain    string
+	// Owner leaves out the letters of other domains and tables, whose files may have run under the same name.
+	Owner string
 	// After is the last letter of the page before.
 	After Letter
 	Limit int
@@ -152,7 +154,7 @@ func List(ctx context.Context, db *clickhouse.DB, f Filter) ([]Letter, error) {
 		f.Limit = 1<<31 - 1
 	}
 	var letters []Letter
-	err := db.Select(ctx, &letters, listSQL, append([]string{}, f.Pipelines...), f.Domain, f.After.FailedAt.UnixMilli(), f.After.Pipeline, f.After.ID, f.Limit)
+	err := db.Select(ctx, &letters, listSQL, append([]string{}, f.Pipelines...), f.Domain, f.After.FailedAt.UnixMilli(), f.After.Pipeline, f.After.ID, f.Limit, f.Owner)
 	if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
 		return nil, fmt.Errorf("list dead letters: %w", err)
 	}

@@ -4,6 +4,7 @@ SELECT pipeline, id, domain, source_table, origin, reason, raw, failed_at,
 FROM dead_letters FINAL
 WHERE (empty($1) OR has($1, pipeline))
   AND ($2 = '' OR domain = $2)
+  AND ($7 = '' OR domain IN ('', $7))
   AND (toUnixTimestamp64Milli(failed_at), pipeline, id) > ($3, $4, $5)
 ORDER BY failed_at, pipeline, id
 LIMIT $6
