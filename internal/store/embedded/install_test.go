@@ -64,7 +64,8 @@ func TestADownloadIsKeptOnlyWhenItMatchesItsDigest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			path := filepath.Join(dir, libraryFile)
-			err := downloadByHTTP(t.Context(), registry(t, c.served, c.listed), build{"@chdb/lib", c.pinned}, path, io.Discard)
+			t.Setenv("NPM_CONFIG_REGISTRY", registry(t, c.served, c.listed))
+			err := download(t.Context(), build{"@chdb/lib", c.pinned}, path, io.Discard)
 			if !c.kept {
 				require.ErrorContains(t, err, "digest")
 				left, _ := os.ReadDir(dir)
