@@ -54,6 +54,8 @@ func TestAFileWithARealRowAndAPublishedExampleGivesTheirStatedValues(t *testing.
 	require.NoError(t, json.Unmarshal([]byte(env.Output(t, "report", "--format", "json", "--from", "2024-08-24")), &scores))
 	require.ElementsMatch(t, []score{{"Пример", 4, 5, 2, 0.591}, {"f919a99d-5340-11ef-a6ac-b42e9964e984", 1, 0, 0, 1}}, scores)
 
+	require.Contains(t, env.Output(t, "report", "--suggest-target", "0.85", "--format", "yaml"), `{operation: "Пример", target: 2061.72s} # a small sample`)
+
 	var row, mean string
 	require.NoError(t, chtest.Connect(t, dsn).QueryRow(t.Context(), `SELECT
 		anyIf(concatWithSeparator('|', started_at, toUnixTimestamp64Milli(started_at), recorded_at, duration_ms, user, config_version, platform_version), session = 1),

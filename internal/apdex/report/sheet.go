@@ -11,6 +11,9 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
+// font is that of the cells that have no style.
+const font = "Calibri"
+
 // sheet writes one worksheet, and keeps the first error.
 type sheet struct {
 	file *excelize.File
@@ -78,13 +81,18 @@ func (s *sheet) table(t *Table, left, top int) (names []string) {
 		for r, row := range t.rows {
 			s.put(column, top+1+r, h.name, row[i])
 		}
-		if first, last := s.address(column, top+1), s.address(column, top+len(t.rows)); len(t.rows) > 0 {
-			s.style(first, last, excelize.Style{CustomNumFmt: &look.format})
+		style := excelize.Style{CustomNumFmt: &look.format}
+		if look.format == asText {
+			style.Alignment = &excelize.Alignment{Horizontal: "left", Indent: 1}
+		}
+		if len(t.rows) > 0 {
+			first, last := s.address(column, top+1), s.address(column, top+len(t.rows))
+			s.style(first, last, style)
 			s.colour(first, last, h.name)
 		}
 	}
 	s.style(s.address(left, top), s.address(left+len(names)-1, top), excelize.Style{
-		Font: &excelize.Font{Bold: true}, Fill: excelize.Fill{Type: "pattern", Pattern: 1, Color: []string{"E8ECF2"}},
+		Font: &excelize.Font{Family: font, Bold: true}, Fill: excelize.Fill{Type: "pattern", Pattern: 1, Color: []string{"E8ECF2"}},
 		Alignment: &excelize.Alignment{WrapText: true, Vertical: "center", Horizontal: "center"},
 	})
 	s.check(s.file.SetRowHeight(s.name, top, 46))

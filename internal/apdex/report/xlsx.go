@@ -40,7 +40,7 @@ func (b *Workbook) Write(w io.Writer, russian bool) (err error) {
 func (b *Workbook) summary(s *sheet) {
 	const chartRows, chartWidth = 18, 1000
 	s.put(1, 1, "", text(s.term("report")))
-	s.style("A1", "A1", excelize.Style{Font: &excelize.Font{Bold: true, Size: 16}})
+	s.style("A1", "A1", excelize.Style{Font: &excelize.Font{Family: font, Bold: true, Size: 16}})
 	row := 2
 	for _, fact := range b.facts(s.language) {
 		s.put(1, row, "", text(s.term(fact[0])))
@@ -49,7 +49,7 @@ func (b *Workbook) summary(s *sheet) {
 	}
 	s.put(1, row, "", text(s.term("incidents")))
 	s.put(2, row, "", integer(int64(len(b.Incidents))))
-	s.style("A2", s.address(1, row), excelize.Style{Font: &excelize.Font{Color: "666666"}})
+	s.style("A2", s.address(1, row), excelize.Style{Font: &excelize.Font{Family: font, Color: "666666"}})
 	s.style(s.address(2, row), s.address(2, row), excelize.Style{Alignment: &excelize.Alignment{Horizontal: "left"}})
 	columns := len(s.table(b.totals, 1, row+2))
 	row += len(b.totals.rows) + 4
@@ -57,6 +57,7 @@ func (b *Workbook) summary(s *sheet) {
 		return
 	}
 
+	course, domains := b.courseTable()
 	// The charts come first, and the figures behind them below.
 	chart := func(title string, kind excelize.ChartType, top, rows, first, series int) {
 		c := &excelize.Chart{
@@ -68,6 +69,13 @@ func (b *Workbook) summary(s *sheet) {
 		}
 		if kind == excelize.Bar {
 			c.YAxis.Minimum = new(0.0)
+		} else {
+			_, step, _ := s.lookOf(course.headings[0].name)
+			c.XAxis.NumFmt = excelize.ChartNumFmt{CustomNumFmt: step.format}
+		}
+		// Programs differ in a row's usual height. 15 points are 20 pixels.
+		for under := row; under < row+chartRows; under++ {
+			s.check(s.file.SetRowHeight(s.name, under, 15))
 		}
 		for column := first; column < first+series; column++ {
 			c.Series = append(c.Series, excelize.ChartSeries{
@@ -79,7 +87,6 @@ func (b *Workbook) summary(s *sheet) {
 		row += chartRows
 	}
 	worst, top := b.worst(), row+2*chartRows
-	course, domains := b.courseTable()
 	courseTop := top + len(worst.rows) + 2
 	s.table(worst, 1, top)
 	s.table(course, 1, courseTop)

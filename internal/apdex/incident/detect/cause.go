@@ -134,9 +134,9 @@ func slowedOperations(rows []*sample, alarmed map[name]bool, wide bool) map[name
 		operations.add(s.operation, s)
 	}
 	// Among many innocent operations, some look slow by chance. Where most are slow, less proof will do.
-	needed, slow := math.Sqrt(2*math.Log(float64(len(operations.keys)+1)))+1.5, 0
+	needed, slow, common := math.Sqrt(2*math.Log(float64(len(operations.keys)+1)))+1.5, 0, total(rows).mean()
 	for _, t := range operations.tallies {
-		if t.mean() > clearly {
+		if t.mean() > max(clearly, common/2) {
 			slow++
 		}
 	}
@@ -175,6 +175,7 @@ func (d *detector) blameRelease(e *episode, onset int64, excess float64, affecte
 		for _, s := range only(d.between(min(release.At, onset), e.lastSlow+calm, e.number), affected) {
 			slow := clip((float64(s.excess)-excess/2)*excess/float64(s.variance), mostOfOneRow)
 			switch {
+			case s.edge:
 			case s.start > e.lastSlow:
 				if s.version == number {
 					after.add(s)

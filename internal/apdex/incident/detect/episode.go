@@ -102,18 +102,23 @@ func (d *detector) conclude(e *episode) {
 }
 
 // explains reports whether an alarm is more of the same episode.
-func (e *episode) explains(a *alarm) bool {
+func (d *detector) explains(e *episode, a *alarm) bool {
 	onset := a.onset()
 	if onset >= e.start-max(together, e.slack, a.slack()) && onset <= e.start+max(together, e.slack, a.slack()) {
 		// After the end, only a scope that was slow at the same time and took longer to show it.
 		return e.open() || onset < e.ended+relapse
 	}
-	if !e.open() && onset > e.ended+max(e.scaled(relapse), min(a.slack(), 2*hour)) {
+	// It went on taking rows until its recovery was sure, so no alarm can date from before that.
+	if !e.open() && onset > e.lastSeen+max(e.scaled(relapse), min(a.slack(), 2*hour)) {
 		return false
 	}
 	// Trouble that grows shows first in the busiest operation, and only later in the whole domain.
 	spreads := a.scope.operation == 0 && a.scope.user == 0 && onset < e.start+2*hour
-	return spreads || slices.ContainsFunc(e.scopes, func(c scope) bool { return c.akin(a.scope) })
+	// The first alarm may have been of a wider scope than the trouble, in which it soon drowned.
+	named := !e.open() && a.scope.user == 0 && slices.ContainsFunc(a.rows, func(s *sample) bool {
+		return len(e.finding.Operations) > 0 && e.finding.Operations[0].Value == d.operations.texts[s.operation]
+	})
+	return spreads || named || slices.ContainsFunc(e.scopes, func(c scope) bool { return c.akin(a.scope) })
 }
 
 // akin reports whether two scopes may well be two views of one trouble.
@@ -131,7 +136,7 @@ func (c scope) akin(o scope) bool {
 func (d *detector) raise(a *alarm, now int64) {
 	var e *episode
 	for _, known := range slices.Backward(d.episodes) {
-		if now < known.start+LongestEpisode && known.explains(a) {
+		if now < known.start+LongestEpisode && d.explains(known, a) {
 			e = known
 			break
 		}

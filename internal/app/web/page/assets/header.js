@@ -45,7 +45,7 @@ export function heading(title, frame) {
       h('span.spacer'),
       view !== 'operation' && toggle('per_unit', 'off', w.withoutPerUnit, w.withoutPerUnitHint),
       toggle('targets', 'historical', w.historical, w.historicalHint),
-      domain && timed && h('a.chip', { href: `api/workbook${changed({ lang: language() })}`, download: '', title: w.excelHint }, '↓ Excel')),
+      domain && timed && h('a.download', { href: `api/workbook${changed({ lang: language() })}`, download: '', title: w.excelHint }, '↓ Excel')),
   ];
 }
 

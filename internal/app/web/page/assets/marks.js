@@ -93,5 +93,5 @@ function label({ domain, frame }, marks, text) {
 export function toPeriod(domain, from, to) {
   const minute = (/** @type {number} */ count) => new Date(count * 60_000).toISOString();
   const period = { range: null, from: minute(Math.floor(from / 60_000)), to: minute(Math.ceil(to / 60_000)) };
-  return currentView() === 'release' ? toView({ domain, ...period }) : changed(period);
+  return ['release', 'incident'].includes(currentView()) ? toView({ domain, ...period }) : changed(period);
 }
