@@ -38,7 +38,7 @@ func (b *Workbook) Write(w io.Writer, russian bool) (err error) {
 }
 
 func (b *Workbook) summary(s *sheet) {
-	const chartRows, chartWidth = 18, 1000
+	const chartRows, chartWidth = 21, 1000
 	s.put(1, 1, "", text(s.term("report")))
 	s.style("A1", "A1", excelize.Style{Font: &excelize.Font{Family: font, Bold: true, Size: 16}})
 	row := 2
@@ -62,7 +62,7 @@ func (b *Workbook) summary(s *sheet) {
 	chart := func(title string, kind excelize.ChartType, top, rows, first, series int) {
 		c := &excelize.Chart{
 			Type: kind, Title: excelize.ChartTitle{Paragraph: []excelize.RichTextRun{{Text: s.term(title), Font: &excelize.Font{Size: 12, Bold: true, Color: "333333"}}}},
-			Dimension: excelize.ChartDimension{Width: chartWidth, Height: 20 * (chartRows - 1)}, Legend: excelize.ChartLegend{Position: "bottom"},
+			Dimension: excelize.ChartDimension{Width: chartWidth, Height: 18 * (chartRows - 1)}, Legend: excelize.ChartLegend{Position: "bottom"},
 			VaryColors: new(false), ShowBlanksAs: "span",
 			XAxis: excelize.ChartAxis{ReverseOrder: kind == excelize.Bar, Font: excelize.Font{Color: "333333"}},
 			YAxis: excelize.ChartAxis{Maximum: new(1.0), MajorGridLines: true, Font: excelize.Font{Color: "333333"}, NumFmt: excelize.ChartNumFmt{CustomNumFmt: "0.00"}},
@@ -72,8 +72,9 @@ func (b *Workbook) summary(s *sheet) {
 		} else {
 			_, step, _ := s.lookOf(course.headings[0].name)
 			c.XAxis.NumFmt = excelize.ChartNumFmt{CustomNumFmt: step.format}
+			c.XAxis.Alignment.TextRotation = -45
 		}
-		// Programs differ in a row's usual height. 15 points are 20 pixels.
+		// Programs differ in a row's usual height. The library takes 15 points for 18 pixels.
 		for under := row; under < row+chartRows; under++ {
 			s.check(s.file.SetRowHeight(s.name, under, 15))
 		}
