@@ -107,7 +107,7 @@ var spellings = []string{
 	base64.StdEncoding.EncodeToString([]byte(Placeholder)),
 	hex.EncodeToString([]byte(Placeholder)),
 	"b68a35a7-17ad-35b3-af2a-ae46edb4545a",
-	strings.ReplaceAll(strings.Trim(fmt.Sprint([]byte(Placeholder)), "[]"), " ", ","),
+	strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", []byte(Placeholder)), "[]"), " ", ","),
 }
 
 // placeholders are the values that stand for it: alone, in an array, and in a map or its text.

@@ -107,7 +107,7 @@ func (s *Site) zipf(n int, power float64) func() int {
 
 func (s *Site) busyness(t time.Time) float64 {
 	h := float64(t.Hour()) + float64(t.Minute())/60
-	busy := math.Exp(-math.Pow((h-13.5)/4.5, 4)) * (1 - 0.3*math.Exp(-math.Pow(h-13.3, 2)*2))
+	busy := math.Exp(-math.Pow((h-13.5)/4.5, 4)) * (1 - 0.3*math.Exp(-(h-13.3)*(h-13.3)*2))
 	switch {
 	case s.RoundTheClock:
 		return 0.3 + 0.5*busy

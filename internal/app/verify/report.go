@@ -228,7 +228,7 @@ func (t *table) describe(kind Kind, net int64, wanted, stored []string) Differen
 	var key, changes []string
 	for i, c := range t.Columns {
 		// What is stored may be from before the masking.
-		hidden := t.run.Masks || slices.Contains(t.Masked, c.Name) && !(onec.Pseudonym.MatchString(stored[i]) && onec.Pseudonym.MatchString(wanted[i]))
+		hidden := t.run.Masks || slices.Contains(t.Masked, c.Name) && (!onec.Pseudonym.MatchString(stored[i]) || !onec.Pseudonym.MatchString(wanted[i]))
 		switch {
 		case c.Name == "domain", slices.Contains(t.Uncompared, c):
 		case slices.Contains(t.Key, c) && hidden && kind == Extra:

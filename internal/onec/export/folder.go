@@ -116,7 +116,7 @@ func (f *finder) visit(path string, few bool, found *[]file) error {
 		f.listings[path] = l
 	}
 	now, unchanged := time.Now(), info.ModTime().Equal(l.modified)
-	if few || now.After(l.unasked) || !(unchanged && l.settled) && now.After(l.notBefore) {
+	if few || now.After(l.unasked) || (!unchanged || !l.settled) && now.After(l.notBefore) {
 		if err := f.list(path, l, few || now.After(l.recheck), found); err != nil {
 			return err
 		}

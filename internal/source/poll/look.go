@@ -73,7 +73,7 @@ func (r *reader) describe(ctx context.Context) error {
 	if !indexed && r.rest == 0 {
 		r.log.Warnf("%s: the reads pause in between, so as not to load 1C", unindexed(register))
 	}
-	r.register, r.rest = register, map[bool]time.Duration{false: unindexedRest}[indexed]
+	r.register, r.rest = register, map[bool]int{false: unindexedRest}[indexed]
 	for _, t := range others {
 		if r.catalogs[t.listed] == nil {
 			r.catalogs[t.listed] = &catalog{}

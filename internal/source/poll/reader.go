@@ -30,9 +30,10 @@ type reader struct {
 	register       *table
 	// rest is how many times as long as its statements took a repeated read waits: zero unless no index
 	// serves them. owed is that wait for the present step.
-	rest, owed time.Duration
-	catalogs   map[mssql.Name]*catalog
-	started    bool
+	rest     int
+	owed     time.Duration
+	catalogs map[mssql.Name]*catalog
+	started  bool
 	// doubted is whether the domain was last marked as held, or nil.
 	doubted *bool
 
@@ -146,7 +147,7 @@ func (r *reader) stamp() change.Position {
 func (r *reader) next(ctx context.Context, c *cursor, limit int) ([]row, error) {
 	began := time.Now()
 	rows, err := r.register.next(ctx, r.conn, c, limit)
-	r.owed += r.rest * time.Since(began)
+	r.owed += time.Duration(r.rest) * time.Since(began)
 	return rows, err
 }
 
