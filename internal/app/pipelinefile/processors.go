@@ -81,7 +81,7 @@ func (f *File) Rehearse(p *host.Pipeline) error {
 }
 
 var (
-	resourcePath = regexp.MustCompile(`(failed to init \w+ .*?root\.processor_resources\S*: )+`)
+	resourcePath = regexp.MustCompile(`(failed to init \w+ .*?root\.processor_resources\S*: (processor 0: )?)+`)
 	quotedScalar = regexp.MustCompile(`yaml: unmarshal errors:\s+line \d+: cannot unmarshal !!str (.*) into (int|float64|bool)`)
 )
 
