@@ -14,7 +14,7 @@ func TestFlagsMayFollowArguments(t *testing.T) {
 		"-e lint lint p --settings=c.yaml": "-e lint lint --settings=c.yaml p",
 		"lint a -- --verbose":              "lint -- a --verbose",
 		"service install --name run":       "service install --name run",
-		"list p --format json":               "list p --format json",
+		"list p --format json":             "list p --format json",
 		"run a.yaml --settings":            "run --settings",
 	} {
 		require.Equal(t, want, strings.Join(flagsFirst(app.Flags, app.Commands, strings.Fields(given)), " "))

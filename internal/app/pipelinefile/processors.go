@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
@@ -81,13 +82,13 @@ func (f *File) Rehearse(p *host.Pipeline) error {
 }
 
 var (
-	resourcePath = regexp.MustCompile(`(failed to init \w+ .*?root\.processor_resources\S*: (processor 0: )?)+`)
+	resourcePath = regexp.MustCompile(`failed to init \w+ .*?root\.processor_resources\S*: `)
 	quotedScalar = regexp.MustCompile(`yaml: unmarshal errors:\s+line \d+: cannot unmarshal !!str (.*) into (int|float64|bool)`)
 )
 
 // plain takes out of a constructor's error the places that are not in the user's file.
 func plain(err error) string {
-	text := resourcePath.ReplaceAllString(err.Error(), "")
+	text := strings.TrimPrefix(resourcePath.ReplaceAllString(err.Error(), ""), "processor 0: ")
 	return quotedScalar.ReplaceAllString(text, "$1 is text, not $2: write a number or a boolean, or its variable, without quotes")
 }
 
