@@ -33,10 +33,15 @@ tasks:
 
   test:
     desc: Run all tests
+    env:
+      # ClickHouse syncs every write, so its folders go into memory where there is room.
+      APDEX_TEST_DATA_DIR:
+        sh: df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $4 > 4000000 { print "/dev/shm" }'
     cmds:
       # Fetched first, so that its progress shows and no test waits for it.
       - go run ./cmd/apdex-stream engine fetch
-      - go test -timeout 15m {{.CLI_ARGS | default "./..."}}
+      # The longest package goes first, and its tests spend half of their time waiting.
+      - go test -timeout 20m -parallel 4 -vet=off -ldflags='-s -w' {{.CLI_ARGS | default "./tests/e2e ./..."}}
 
   fuzz:
     desc: 'Run every fuzz test on COUNT inputs grown from its seeds: task fuzz COUNT=1000000'

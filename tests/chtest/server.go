@@ -36,7 +36,7 @@ func NewServer(t testing.TB, configs ...string) *Server {
 }
 
 func start(configs []string) (*Server, error) {
-	dir, err := os.MkdirTemp("", "chtest")
+	dir, err := os.MkdirTemp(os.Getenv("APDEX_TEST_DATA_DIR"), "chtest")
 	if err != nil {
 		return nil, err
 	}
