@@ -41,7 +41,7 @@ tasks:
       # Fetched first, so that its progress shows and no test waits for it.
       - go run ./cmd/apdex-stream engine fetch
       # The longest package goes first, and its tests spend half of their time waiting.
-      - go test -timeout 20m -parallel 4 -vet=off -ldflags='-s -w' {{.CLI_ARGS | default "./tests/e2e ./..."}}
+      - go test -timeout 20m -parallel 4 -vet=off {{.CLI_ARGS | default "./tests/e2e ./..."}}
 
   fuzz:
     desc: 'Run every fuzz test on COUNT inputs grown from its seeds: task fuzz COUNT=1000000'

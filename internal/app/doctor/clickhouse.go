@@ -43,7 +43,7 @@ func (r *Report) ClickHouse(ctx context.Context, config clickhouse.Config) *clic
 		err = db.QueryRow(ctx, "SELECT version(), currentUser(), toUInt64(getSetting('readonly'))").Scan(&version, &user, &readOnly)
 	}
 	if errors.Is(err, clickhouse.ErrSplit) {
-		r.Add(source.Problem, "cluster", err.Error(), "see Replacing a replica in docs/cluster.md")
+		r.Add(source.Problem, "cluster", err.Error(), "see the lines on replicas in docs/runbook.md")
 		return nil
 	}
 	if err != nil {

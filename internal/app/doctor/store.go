@@ -60,7 +60,7 @@ func (r *Report) cluster(ctx context.Context, db *clickhouse.DB, replicas []clic
 		lacking := slices.DeleteFunc(slices.Clone(replicated), func(table string) bool { return replica.Paths[table] != "" })
 		switch {
 		case replica.Err != nil:
-			r.Add(source.Problem, "replica", replica.Err.Error(), "start it, or replace it as docs/cluster.md says")
+			r.Add(source.Problem, "replica", replica.Err.Error(), "start it, or replace it as docs/runbook.md says")
 		case replica.Migrated() && replica.Paths["schema_migrations"] == "":
 			r.Add(source.Problem, "replica", "the tables on "+replica.Address+" are not replicated", "move them with `apdex-stream backup`, and `restore` into an empty database of the cluster")
 		case len(lacking) > 0:
