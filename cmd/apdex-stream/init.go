@@ -172,7 +172,7 @@ func readVariables(c *cli.Context, p *scaffold.Project) error {
 	suffixes := []string{scaffold.SQLServerSuffix, scaffold.PostgresSuffix}
 	p.Secrets = base
 	for _, suffix := range suffixes {
-		if os.Getenv(p.Variable(suffix)) != "" {
+		if envfile.Inherited(p.Variable(suffix)) {
 			p.DSNSuffix, p.Exported = suffix, true
 		}
 	}

@@ -48,7 +48,9 @@ func TestAnInfobaseOnPostgreSQLIsFoundPolledAndVerifiedWithTheRightsThatInitGive
 	server.Exec("CREATE TABLE _document1 (secret text)")
 
 	s.write("secrets.env", "ORDERS_POSTGRES_DSN="+server.DSN()+"\n")
-	require.Contains(t, s.Output(t, "init", "--domain", "orders"), "ЗамерыВремени, by its name")
+	said := s.Output(t, "init", "--domain", "orders")
+	require.Contains(t, said, "ЗамерыВремени, by its name")
+	require.NotContains(t, said, "unset", "the variable is in the file, and not in the shell")
 	grants := filesIn(t, s.Dir)["sql/orders/grant.sql"]
 	server.Exec(grants)
 	server.Exec(grants)

@@ -20,6 +20,12 @@ const Secrets = "secrets.env"
 // ours holds the values that files have set, which a later reading may replace.
 var ours sync.Map
 
+// Inherited reports whether a variable has a value that no file gave it.
+func Inherited(name string) bool {
+	set, _ := ours.Load(name)
+	return os.Getenv(name) != "" && set != os.Getenv(name)
+}
+
 // ApplyOver sets the variables in the given files or glob patterns, over those already set. The base file
 // need not exist, and gives only the variables that neither the other files nor the environment give.
 func ApplyOver(base string, patterns ...string) error {
@@ -28,7 +34,7 @@ func ApplyOver(base string, patterns ...string) error {
 		return err
 	}
 	for name := range variables {
-		if set, _ := ours.Load(name); os.Getenv(name) != "" && set != os.Getenv(name) {
+		if Inherited(name) {
 			delete(variables, name)
 		}
 	}
