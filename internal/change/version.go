@@ -24,6 +24,9 @@ const Lowest Version = "0"
 // export's catalog has versions below it, and all that a database gives has versions above.
 const Exported Version = "000000000000000000000000s00000000000000001"
 
+// Replaced cancels an exported measurement that 1C has since replaced. It is the next version after Exported.
+const Replaced Version = "000000000000000000000000s00000000000000010"
+
 // Position is the place of a change, or of a snapshot, in the source's log.
 type Position struct {
 	// Epoch rises when the source's LSNs start over.

@@ -14,6 +14,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
 
 // Name is the input's name in a pipeline file.
@@ -113,6 +114,8 @@ func configFromParsed(conf *service.ParsedConfig) (export.Config, error) {
 // complete adds what the pipeline's processors have declared.
 func complete(c *export.Config, p *host.Pipeline) error {
 	c.Mapping, c.Replica = p.OneC(), p.Replica
+	key := []string{"operation_id", "started_at", "session", "recorded_at"}
+	c.Rekeyed = p.Layout.OwnSteps && slices.ContainsFunc(key, collapse.Script(p.Layout.Script).Mentions)
 	if c.Mapping == nil {
 		return errors.New("onec_export needs the processors debezium_to_sign and onec_apdex: `apdex-stream init --export FOLDER` writes such a file")
 	}

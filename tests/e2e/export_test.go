@@ -118,6 +118,42 @@ func TestLoadGoesFromOverlappingFilesToThePageAndStoresEachRowOnce(t *testing.T)
 	require.NoError(t, s.equals(w, "other")())
 }
 
+func TestARowThat1CReplacedBetweenTwoExportsIsStoredOnceWhateverTheirOrder(t *testing.T) {
+	t.Parallel()
+	s, w := newSite(t), exporting(20)
+	hour := time.Now().UTC().Add(-5 * time.Hour).Truncate(time.Hour)
+	row := func(startMS int, session int64, written time.Duration, durationMS int64) workload.Measurement {
+		m := w.Measurements()[0]
+		m.StartedAt, m.Session = hour.Add(time.Duration(startMS)*time.Millisecond), session
+		m.RecordedAt, m.DurationMS = hour.Add(written), durationMS
+		return m
+	}
+	s.write("first.xml", exportOf(w, []workload.Measurement{row(123, 1, time.Minute, 1), row(123, 2, time.Minute, 2), row(5000, 1, time.Minute, 3)}))
+	// Only the first of these replaces a row: the next is of another hour, and the last may have lost its start's digits.
+	s.write("second.xml", exportOf(w, []workload.Measurement{row(123, 1, 9*time.Minute, 4), row(123, 2, time.Hour, 5), row(5000, 1, 9*time.Minute, 6)}))
+	stored := func(domain string) string {
+		return s.text("SELECT arraySort(groupArray(duration_ms)) FROM measurements FINAL WHERE domain = '" + domain + "'")
+	}
+	for domain, files := range map[string][]string{"forward": {"first.xml", "second.xml", "first.xml"}, "backward": {"second.xml", "first.xml"}} {
+		for _, file := range files {
+			s.Output(t, "load", "--domain", domain, file)
+		}
+		require.Equal(t, "[2,3,4,5,6]", stored(domain), domain)
+		require.Equal(t, "5", s.text("SELECT sum(sign) FROM measurements WHERE domain = '"+domain+"'"))
+	}
+
+	// The cancel does not pass for a database's change, which would shut old formats out.
+	s.write("old.xml", workload.Export("1.0.0.1", w.Operations(), []workload.Measurement{row(-7_200_000, 1, -time.Hour, 7)}))
+	s.Output(t, "load", "--domain", "forward", "old.xml")
+	require.Equal(t, "[2,3,4,5,6,7]", stored("forward"))
+
+	// After a step that blanks the session, a shared key proves nothing.
+	s.Output(t, "init", "--domain", "blank", "--export", s.Dir)
+	s.edit("pipelines/blank.yaml", "    # Bloblang may", "    - mutation: 'root.session = if @table == \"measurements\" { 0 }'\n    # Bloblang may")
+	s.Output(t, "load", "--domain", "blank", "first.xml", "second.xml")
+	require.Equal(t, "[1,2,3,4,5,6]", stored("blank"))
+}
+
 func TestTargetsHaveTheSameHistoryWhateverTheOrderOfFiles(t *testing.T) {
 	t.Parallel()
 	s, w := newSite(t), workload.New(nil, workload.Options{Operations: 1})

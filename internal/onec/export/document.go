@@ -62,6 +62,7 @@ func (r *Reader) read(ctx context.Context, d document) error {
 	}
 	if err == nil {
 		r.round.count(doc.rows, doc.started)
+		r.round.numbered = r.round.numbered.with(doc.written[noteNumbered])
 	}
 	return err
 }

@@ -25,6 +25,8 @@ type Config struct {
 	Interval, StaleAfter time.Duration
 	// Replica names the server that the output writes to.
 	Replica func() string
+	// Rekeyed says that a step may change the columns of 1C's key, so that different measurements share one.
+	Rekeyed bool
 }
 
 // Tally counts what has been stored.
@@ -54,6 +56,8 @@ func (t *Tally) count(rows int64, started span) {
 type round struct {
 	Tally
 	files []file
+	// numbered spans the times of writing of its rows whose starts have milliseconds.
+	numbered span
 	// alone says that the domain was found to have no other source, and noted that its notes are saved.
 	alone, noted bool
 }
@@ -199,6 +203,9 @@ func (r *Reader) commit(ctx context.Context) error {
 	err := r.send(ctx, len(r.events.All), false)
 	if err == nil {
 		err = r.outbox.Flush(ctx)
+	}
+	if err == nil {
+		err = r.cancelReplaced(ctx)
 	}
 	if err == nil && r.round.noted {
 		err = r.saveNotes(ctx)

@@ -85,6 +85,14 @@ func (t *Table) Sweep(ctx context.Context, domain, condition string, snapshot ch
 	return t.eachUnseen(ctx, domain, condition, snapshot, func(page *Batch) error { return t.Write(ctx, domain, page) })
 }
 
+// CancelReplaced cancels each row that meets an SQL condition and shares a source key with one that is
+// later by a column. A row that a database has given outranks that. It is safe to repeat, and beside the stream.
+func (t *Table) CancelReplaced(ctx context.Context, domain, condition, sourceKey, column string) error {
+	source := t.render("replaced", vars{"where": t.InDomain(domain) + " AND (" + condition + ")", "source_key": sourceKey, "age": clickhouse.Quote(column)})
+	replaced := keyQuery{source: source, having: "any(_replaced)", version: clickhouse.Literal(string(change.Replaced))}
+	return t.eachKey(ctx, replaced, func(page *Batch) error { return t.Write(ctx, domain, page) })
+}
+
 // Unseen counts the rows that Sweep would cancel.
 func (t *Table) Unseen(ctx context.Context, domain, condition string, snapshot change.Position) (uint64, error) {
 	return t.eachUnseen(ctx, domain, condition, snapshot, func(*Batch) error { return nil })
@@ -122,7 +130,10 @@ func (t *Table) oldestStreamed(ctx context.Context, domain string) (unix uint32,
 	if t.kept.Age == 0 {
 		return 0, nil
 	}
-	values := vars{"where": t.InDomain(domain), "exported": clickhouse.Literal(string(change.Exported)), "age": clickhouse.Quote(t.kept.Column)}
+	values := vars{
+		"where": t.InDomain(domain), "age": clickhouse.Quote(t.kept.Column),
+		"exported": clickhouse.Literal(string(change.Exported)), "replaced": clickhouse.Literal(string(change.Replaced)),
+	}
 	err = t.db.QueryRow(t.with(ctx, nil), t.render("oldest_streamed", values)).Scan(&unix)
 	return unix, err
 }

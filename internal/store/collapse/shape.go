@@ -41,7 +41,7 @@ type Contents struct {
 func (t *Table) Contents(ctx context.Context, domain string, epoch uint16) (Contents, error) {
 	c := Contents{Epoch: epoch}
 	values := vars{
-		"where": t.InDomain(domain), "lowest": clickhouse.Literal(string(change.Lowest)), "exported": clickhouse.Literal(string(change.Exported)),
+		"where": t.InDomain(domain), "lowest": clickhouse.Literal(string(change.Lowest)), "replaced": clickhouse.Literal(string(change.Replaced)),
 		// 'z' sorts above every digit of a commit.
 		"above": clickhouse.Literal(fmt.Sprintf("%04xz", epoch)),
 	}
