@@ -76,8 +76,15 @@ func runNotifyDigest(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
+		var names []string
+		for _, domain := range domains {
+			names = append(names, domain.Name)
+		}
 		var o outcomes
 		for _, channel := range channels {
+			if err := channel.CheckDomains(names); err != nil {
+				o.add(c, channel.Name, err)
+			}
 			for _, domain := range domains {
 				if channel.HasDigest(domain.Name) {
 					o.add(c, channel.Name+", "+domain.Name, channel.SendDigest(c.Context, db, domain))

@@ -57,8 +57,18 @@ func (c *Channel) covers(domain string) bool {
 	return len(c.config.Domains) == 0 || slices.ContainsFunc(c.config.Domains, func(listed string) bool { return strings.EqualFold(listed, domain) })
 }
 
-// Domains returns those that the channel is limited to, if it is.
-func (c *Channel) Domains() []string { return c.config.Domains }
+// CheckDomains fails if the channel lists a domain that is not among the known. Reading config.yaml cannot
+// tell, since a domain may be loaded from a file or run by another process.
+func (c *Channel) CheckDomains(known []string) error {
+	unknown := slices.DeleteFunc(slices.Clone(c.config.Domains), func(listed string) bool {
+		return slices.ContainsFunc(known, func(domain string) bool { return strings.EqualFold(listed, domain) })
+	})
+	if len(unknown) == 0 || len(known) == 0 {
+		return nil
+	}
+	return fmt.Errorf("there is no domain %s, only %s: correct the channel's `domains` in config.yaml, and restart",
+		strings.Join(unknown, " or "), strings.Join(known, ", "))
+}
 
 // Test sends a message that says what it is.
 func (c *Channel) Test(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -121,6 +122,7 @@ func (c *Channel) tell(ctx context.Context, db *clickhouse.DB, v view) error {
 	l.open()
 	c.noteIncidents(l, v)
 	c.noteProblems(l, v)
+	unknownErr := c.noteUnknownDomains(l, v)
 	if err := save(); err != nil {
 		return err
 	}
@@ -136,7 +138,7 @@ func (c *Channel) tell(ctx context.Context, db *clickhouse.DB, v view) error {
 		digestErr = c.sendDueDigest(ctx, db, l, v)
 	}
 	if err := errors.Join(digestErr, save()); err != nil || l.Failures == 0 {
-		return err
+		return cmp.Or(err, unknownErr)
 	}
 	return errors.New(l.Failure + "; its messages wait")
 }

@@ -22,6 +22,8 @@ type ledger struct {
 	Worked map[string]bool `json:"worked"`
 	// Digests has the end of each domain's last period that needs no digest any more.
 	Digests map[string]time.Time `json:"digests"`
+	// UnknownDomain is set while the channel lists a domain that the store lacks.
+	UnknownDomain problem `json:"unknown_domain,omitzero"`
 
 	Outbox []notice `json:"outbox"`
 	// Dropped counts the notices that a full outbox has lost.
@@ -77,6 +79,37 @@ type view struct {
 const remembered = 7 * 24 * time.Hour
 
 func (v view) zone(domain string) *time.Location { return cmp.Or(v.zones[domain], time.UTC) }
+
+// domains also has those of pipelines that have stored nothing yet.
+func (v view) domains() []string {
+	names := slices.Collect(maps.Keys(v.zones))
+	for _, p := range v.pipelines {
+		names = append(names, cmp.Or(p.Domain, p.Pipeline))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// noteUnknownDomains posts once that the channel lists a domain that does not exist, and fails while it does.
+func (c *Channel) noteUnknownDomains(l *ledger, v view) error {
+	// Pipelines that start together do not appear together.
+	const starting = time.Minute
+	err := c.CheckDomains(v.domains())
+	if err == nil {
+		l.UnknownDomain = problem{}
+		return nil
+	}
+	p := &l.UnknownDomain
+	p.Since = cmp.Or(p.Since, v.at)
+	if v.at.Sub(p.Since) < starting {
+		return nil
+	}
+	if !p.Told {
+		l.post(notice{Title: c.say("🔴 This channel lists a domain that does not exist"), Lines: []string{quoted(err.Error(), 700)}})
+		p.Told = true
+	}
+	return err
+}
 
 // noteIncidents posts the incidents that have opened or ended.
 func (c *Channel) noteIncidents(l *ledger, v view) {

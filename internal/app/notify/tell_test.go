@@ -131,6 +131,24 @@ func TestWhatNeedsTheOperatorIsToldOnceAndABlipIsNot(t *testing.T) {
 	d.expect(time.Hour, "the verification has failed")
 }
 
+func TestAMisspeltDomainIsToldOnceAndFailsTheJobButOneThatIsStartingIsNot(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, ", domains: [Orders, stock]")
+	d.expect(0)
+	d.pipelines = []status.Pipeline{{Pipeline: "stock", State: health.Snapshot}}
+	d.expect(time.Minute)
+
+	d.item = strings.Replace(d.item, "stock", "stok", 1)
+	d.expect(time.Minute)
+	texts := d.after(time.Minute)
+	require.Len(t, texts, 1)
+	require.Contains(t, texts[0], "there is no domain stok, only orders, payments, stock")
+	require.Empty(t, d.after(time.Hour))
+	require.ErrorContains(t, d.err, "no domain stok")
+	d.incidents = []incident.Incident{slowdown("a", "Post", d.at)}
+	require.Len(t, d.after(time.Minute), 1, "the well-spelt domain is still told of")
+}
+
 func TestAnOutageOfClickHouseIsToldOnceByTheProcessesOfAMachine(t *testing.T) {
 	t.Parallel()
 	r, path, down := newReceiver(t), filepath.Join(t.TempDir(), "outage.json"), errors.New("connection refused")

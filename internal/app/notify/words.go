@@ -103,6 +103,8 @@ var inRussian = map[string]string{
 	"Also slow: %s.":                                                            "Также замедлились: %s.",
 	"APDEX %s, usually %s. p95 %s s, usually %s s. Measurements: %d.":           "APDEX %s, обычно %s. p95 %s с, обычно %s с. Замеров: %d.",
 
+	"🔴 This channel lists a domain that does not exist": "🔴 В настройках этого канала указан несуществующий домен",
+
 	"%d events":                   "Событий: %d",
 	"Earlier events left out: %d": "Не показано более ранних событий: %d",
 
