@@ -11,6 +11,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/app/jobs"
 	"github.com/apdex-stream/apdex-stream/internal/app/verify"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
 
@@ -58,17 +59,42 @@ func (p Pipeline) Problems() (problems []Problem) {
 	return problems
 }
 
+// Unreported is the state of a pipeline whose input, such as file or stdin, does not say how it is doing.
+const Unreported health.State = "unreported"
+
+// withUnreported adds a line for each pipeline that only its dead letters tell of. They carry no domain
+// when the event could not be read, so the pipeline is known by its domain's name, which a retired one lacks.
+func withUnreported(ctx context.Context, db *clickhouse.DB, pipelines []Pipeline, letters map[string]uint64) ([]Pipeline, error) {
+	if len(letters) == 0 {
+		return pipelines, nil
+	}
+	domains, err := apdex.ActiveDomains(ctx, db)
+	if err != nil && !errors.Is(err, apdex.ErrNoTables) {
+		return nil, err
+	}
+	for _, d := range domains {
+		if letters[d.Name] > 0 && !slices.ContainsFunc(pipelines, func(p Pipeline) bool { return p.Pipeline == d.Name }) {
+			pipelines = append(pipelines, Pipeline{Pipeline: d.Name, Domain: d.Name, State: Unreported, Doubts: []doubt.Doubt{}, Jobs: []jobs.Result{}})
+		}
+	}
+	return pipelines, nil
+}
+
 // Check is Read with what takes a look at the data, and with the jobs of the whole store.
 func Check(ctx context.Context, db *clickhouse.DB) ([]Pipeline, error) {
 	// Clients send their measurements five minutes late, so a shorter lag changes little.
 	const longLag = 15 * time.Minute
 	pipelines, err := Read(ctx, db)
-	if err != nil || len(pipelines) == 0 {
-		return pipelines, err
-	}
-	letters, err := apdex.DeadLetters(ctx, db)
 	if err != nil {
 		return nil, err
+	}
+	letters, err := apdex.DeadLetters(ctx, db)
+	if err != nil && !errors.Is(err, apdex.ErrNoTables) {
+		return nil, err
+	}
+	pipelines, err = withUnreported(ctx, db, pipelines, letters)
+	if err != nil || len(pipelines) == 0 {
+		return pipelines, err
 	}
 	silences, err := apdex.Silences(ctx, db, time.Now())
 	if err != nil && !errors.Is(err, apdex.ErrNoTables) {

@@ -124,7 +124,7 @@ func WriteJSON(w io.Writer, pipelines []Pipeline) error {
 // WriteTable prints a line per pipeline, and below them whatever needs attention.
 func WriteTable(w io.Writer, pipelines []Pipeline) error {
 	if len(pipelines) == 0 {
-		_, err := fmt.Fprintln(w, "No pipeline has run against this ClickHouse yet.")
+		_, err := fmt.Fprintln(w, "No pipeline has reported to this ClickHouse yet. One that reads `file` or `stdin` reports only trouble.")
 		return err
 	}
 	lines, notes := []string{"PIPELINE\tDOMAIN\tSTATE\tPOSITION\tLAG\tSNAPSHOT\tVERIFIED\tPROCESS"}, []string(nil)
