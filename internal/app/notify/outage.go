@@ -61,10 +61,20 @@ func outageFile(store clickhouse.Config, c *Channel) string {
 func (o *outage) keep(ctx context.Context, store clickhouse.Config, leads *atomic.Bool, log *slog.Logger) {
 	conn := coredb.New(store)
 	defer conn.Close()
+	o.watch(ctx, leads, log, func(ctx context.Context) error {
+		return conn.Do(ctx, func(ctx context.Context, db *clickhouse.DB) error { return db.Exec(ctx, "SELECT 1") })
+	})
+}
+
+func (o *outage) watch(ctx context.Context, leads *atomic.Bool, log *slog.Logger, probe func(context.Context) error) {
+	const probeTimeout = 3 * probePause
 	for reached := false; when.Sleep(ctx, probePause) == nil; {
 		asked := time.Now()
-		probing, cancel := context.WithTimeout(ctx, 3*probePause)
-		err := conn.Do(probing, func(ctx context.Context, db *clickhouse.DB) error { return db.Exec(ctx, "SELECT 1") })
+		probing, cancel := context.WithTimeout(ctx, probeTimeout)
+		err := probe(probing)
+		if err != nil && probing.Err() != nil {
+			err = fmt.Errorf("no answer in %s", probeTimeout)
+		}
 		cancel()
 		if ctx.Err() != nil {
 			return
@@ -74,7 +84,8 @@ func (o *outage) keep(ctx context.Context, store clickhouse.Config, leads *atomi
 		if reached && !leads.Load() {
 			wait = standbyDownAfter
 		}
-		if err := o.note(ctx, asked, wait, err); err != nil {
+		// The time that a probe has hung is part of the outage.
+		if err := o.note(ctx, asked, wait-time.Since(asked), err); err != nil {
 			log.Warn(fmt.Sprintf("%s could not be told of ClickHouse's outage, and will be tried again: %v", o.Name, err))
 		}
 	}
