@@ -32,8 +32,8 @@ tasks:
       - go test ./tests/e2e -count=1 -v -timeout 3h -run '^TestFaultsOn' -faults 300 {{.CLI_ARGS}}
 
   test:
-    desc: Run all tests
-    env:
+    desc: Run the tests, except the long end-to-end ones
+    env: &in_memory
       # ClickHouse syncs every write, so its folders go into memory where there is room.
       APDEX_TEST_DATA_DIR:
         sh: df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $4 > 4000000 { print "/dev/shm" }'
@@ -41,7 +41,13 @@ tasks:
       # Fetched first, so that its progress shows and no test waits for it.
       - go run ./cmd/apdex-stream engine fetch
       # The longest package goes first, and its tests spend half of their time waiting.
-      - go test -timeout 20m -parallel 4 -vet=off {{.CLI_ARGS | default "./tests/e2e ./..."}}
+      - go test -short -timeout 20m -parallel 4 -vet=off {{.CLI_ARGS | default "./tests/e2e ./..."}}
+
+  test:long:
+    desc: Run all the end-to-end tests
+    env: *in_memory
+    cmds:
+      - go test -timeout 1h -parallel 4 ./tests/e2e {{.CLI_ARGS}}
 
   fuzz:
     desc: 'Run every fuzz test on COUNT inputs grown from its seeds: task fuzz COUNT=1000000'

@@ -70,7 +70,7 @@ jobs:
         with:
           go-version-file: go.mod
           cache-dependency-path: '**/go.sum'
-      - run: go tool -modfile=tools/task/go.mod task test -- -timeout 50m ./...
+      - run: go tool -modfile=tools/task/go.mod task test -- -short=false -timeout 50m ./...
 
   packages:
     runs-on: ubuntu-24.04

@@ -14,6 +14,7 @@ import (
 )
 
 func TestWhatCreatePrintsPassesLint(t *testing.T) {
+	long(t)
 	t.Parallel()
 	env := harness.Env{Dir: t.TempDir()}
 	for _, args := range [][]string{{"create"}, {"create", "--small"}, {"create", "stdin/debezium_to_sign,noop/stdout"}, {"create", "file/debezium_to_sign/clickhouse_collapse"}} {

@@ -98,6 +98,7 @@ func TestABundledPipelineStoresBuriesAndCountsWhatAnyOtherDoes(t *testing.T) {
 }
 
 func TestRowsThatTheInputHasDroppedAreReadAgainWhenTheTableIsAlteredUnderThem(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for name, viaKafka := range map[string]bool{"direct": false, "kafka": true} {
 		t.Run(name, func(t *testing.T) {

@@ -30,6 +30,7 @@ func listing(addresses ...string) string {
 }
 
 func TestEveryConnectionPassesOverABlankFirstServer(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s, blank, used := newUpkeepSite(t, false), newReplica(t), newReplica(t)
 	s.moveTo(listing(used.Endpoint.TCP()))
@@ -50,6 +51,7 @@ func TestEveryConnectionPassesOverABlankFirstServer(t *testing.T) {
 }
 
 func TestALoadBalancerIsRefused(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s, servers := newUpkeepSite(t, false), []*chtest.Server{newReplica(t), newReplica(t)}
 	for _, server := range servers {
@@ -99,6 +101,7 @@ func createReplicated(t *testing.T, server *chtest.Server) {
 }
 
 func TestAReplacedReplicaJoinsTheOthersAndASplitPairIsRefused(t *testing.T) {
+	long(t)
 	t.Parallel()
 	_, keeper, err := net.SplitHostPort(chtest.ZooKeeper(t))
 	require.NoError(t, err)

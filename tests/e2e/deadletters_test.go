@@ -11,6 +11,7 @@ import (
 )
 
 func TestDeadLettersAreListedAndReplayedAfterAFixUnlessTooOld(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	failAbove := func(session string) {

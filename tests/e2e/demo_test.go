@@ -17,6 +17,7 @@ import (
 )
 
 func TestTheDemoShowsApdexMovingAndLeavesNothingBehind(t *testing.T) {
+	long(t)
 	t.Parallel()
 	demo, scratch := filepath.Join(t.TempDir(), "demo"), t.TempDir()
 	out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", demo, harness.Root("tests", "demo")).CombinedOutput()

@@ -29,6 +29,7 @@ func mount(t *testing.T, args ...string) string {
 }
 
 func TestAFullDiskIsWaitedOutAtTheStartAndInTheStream(t *testing.T) {
+	long(t)
 	t.Parallel()
 	disk := mount(t, "-t", "tmpfs", "-o", "size=64m", "tmpfs")
 	ballast := filepath.Join(disk, "ballast")
@@ -53,6 +54,7 @@ func TestAFullDiskIsWaitedOutAtTheStartAndInTheStream(t *testing.T) {
 }
 
 func TestAFrozenClickHouseIsNotReady(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s, server := newUpkeepSite(t, false), chtest.NewServer(t)
 	s.env.Vars["CLICKHOUSE_DSN"] = "local:" + server.Dir
@@ -68,6 +70,7 @@ func TestAFrozenClickHouseIsNotReady(t *testing.T) {
 
 // The file behind a loop device holds what the disk would, and none of what is only in the page cache.
 func TestAPowerCutUnderManyDomainsBreaksNoPart(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const domains = 8
 	image := filepath.Join(t.TempDir(), "disk")

@@ -44,6 +44,7 @@ func (s *upkeepSite) whileDown(harm func(folder string), tables ...string) {
 func (s *upkeepSite) truncate(folder string) { chtest.Truncate(s.t, folder) }
 
 func TestALostPartIsSaidEverywhereAndHealedByThePipeline(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newLocalSite(t, false, 0)
 	scores := s.expect(0, "report", "--format", "csv")
@@ -62,6 +63,7 @@ func TestALostPartIsSaidEverywhereAndHealedByThePipeline(t *testing.T) {
 }
 
 func TestWhatTheLogLacksComesFromTheSourceAndWhatThatLacksIsSaid(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newLocalSite(t, false, 20)
 	s.edit("time_zone: UTC", keepHistory)
@@ -86,6 +88,7 @@ func TestWhatTheLogLacksComesFromTheSourceAndWhatThatLacksIsSaid(t *testing.T) {
 }
 
 func TestWithNoSourceToAskALossBeyondTheLogStaysInDoubt(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newLocalSite(t, true, 0)
 	s.whileDown(s.truncate, "measurements", "measurements_changes")
@@ -97,6 +100,7 @@ func TestWithNoSourceToAskALossBeyondTheLogStaysInDoubt(t *testing.T) {
 }
 
 func TestChangedBytesAreFoundAndHealedByMend(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newLocalSite(t, false, 0)
 	s.whileDown(func(folder string) {
@@ -115,6 +119,7 @@ func TestChangedBytesAreFoundAndHealedByMend(t *testing.T) {
 }
 
 func TestHundredsOfBrokenPartsDoNotKeepTheFolderShut(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newLocalSite(t, false, 0)
 	s.exec("SYSTEM STOP MERGES pipeline_health", "INSERT INTO pipeline_health (pipeline, state) SELECT toString(number), 'retired' FROM numbers(120) "+
@@ -135,6 +140,7 @@ func awaitReadiness(process *harness.Process, want int, reason string) {
 }
 
 func TestABackupTakenInTheStreamIsCaughtUpFromOnAnotherServer(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for route, viaKafka := range map[string]bool{"direct": false, "kafka": true} {
 		t.Run(route, func(t *testing.T) {

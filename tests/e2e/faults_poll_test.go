@@ -12,6 +12,7 @@ import (
 )
 
 func TestFaultsOnPollingLeaveClickHouseEqualToARealPostgreSQL(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := pollRun{faultRun: newFaultRun(t, nil), server: pgtest.Start(t)}
 	r.postgres = workload.OnPostgres(t, r.server.SQL, workload.Options{Seed: *faultSeed, Operations: 40})

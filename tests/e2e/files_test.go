@@ -25,6 +25,7 @@ func noteEvents(from, to int, note string) string {
 }
 
 func TestAnInputIsReadWholeOrTheRunFails(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const file, documents = "file: {paths: [events], delete_on_finish: true}", "file: {paths: [events], delete_on_finish: true, scanner: {json_documents: {}}}"
 	around := func(middle string) string { return noteEvents(0, 10, "") + middle + noteEvents(11, 100, "") }

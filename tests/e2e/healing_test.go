@@ -94,6 +94,7 @@ func waitGauge(p *harness.Process, name, value string) {
 }
 
 func TestAMoveToTheTwinAndThenARestoreAreHealedWithNoEdit(t *testing.T) {
+	long(t)
 	s := newDirectSite(t)
 	backup := s.Backup()
 	p := s.start()
@@ -136,6 +137,7 @@ func TestAResyncKeepsWhatKeepHistoryKept(t *testing.T) {
 }
 
 func TestResyncMakesARunningPipelineMirrorAnEmptyTableOnlyWhenAllowed(t *testing.T) {
+	long(t)
 	s := newDirectSite(t)
 	p := s.start()
 	s.converge(p)
@@ -151,6 +153,7 @@ func TestResyncMakesARunningPipelineMirrorAnEmptyTableOnlyWhenAllowed(t *testing
 }
 
 func TestAStandbyTakesOverFromAFrozenProcessAndSIGTERMDrains(t *testing.T) {
+	long(t)
 	s := newDirectSite(t)
 	first := s.start()
 	s.converge(first)
@@ -179,6 +182,7 @@ func TestAStandbyTakesOverFromAFrozenProcessAndSIGTERMDrains(t *testing.T) {
 }
 
 func TestAStoppedCaptureJobShowsInTheLogTheMetricsAndStatus(t *testing.T) {
+	long(t)
 	s := newDirectSite(t)
 	p := s.start()
 	s.converge(p)

@@ -50,6 +50,7 @@ func TestHistoryOutlivesTheCleanUpByDefaultAndAnInsertReplacesAKeptRow(t *testin
 }
 
 func TestAShortenedRetentionRemovesNothingUntilItIsConfirmed(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	s.record(90*aDay, 1, 2)
@@ -73,6 +74,7 @@ func TestAShortenedRetentionRemovesNothingUntilItIsConfirmed(t *testing.T) {
 }
 
 func TestAnEditThatGivesUpKeptHistoryRemovesNoneUntilItIsConfirmed(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for name, setting := range map[string]string{"mirror": "false", "older_than": "{older_than: 200d, source_retention: 1y}"} {
 		t.Run(name, func(t *testing.T) {
@@ -117,6 +119,7 @@ func (s *upkeepSite) readable(text string) (places []string) {
 }
 
 func TestMaskLeavesNoUserNameAnywhereAndDeadLettersStayReplayable(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	failing := []string{"\noutput:", "    - mutation: 'root = if this.session.or(0) > 100 { throw(\"not \" + this.user) }'\n\noutput:"}
@@ -158,6 +161,7 @@ func TestMaskLeavesNoUserNameAnywhereAndDeadLettersStayReplayable(t *testing.T) 
 }
 
 func TestAStepThatFailsOnAClearNameDoesNotPrintIt(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for name, masking := range map[string][]string{
 		"mask_users":          {"time_zone: UTC", "time_zone: UTC\n        mask_users: {secret: long-and-random}"},
@@ -181,6 +185,7 @@ func TestAStepThatFailsOnAClearNameDoesNotPrintIt(t *testing.T) {
 }
 
 func TestARepairOfAPeriodKeepsTheRowsThatAStepMovesIntoIt(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	s.edit("\noutput:", "    - mutation: 'root.started_at = this.started_at.ts_parse(\"2006-01-02T15:04:05Z07:00\").ts_add_iso8601(\"PT3H\").catch(nothing())'\n\noutput:")
@@ -191,6 +196,7 @@ func TestARepairOfAPeriodKeepsTheRowsThatAStepMovesIntoIt(t *testing.T) {
 }
 
 func TestACheckOfAPeriodSeeksInTheRegistersIndex(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	s.infobase.History(300, s.now.Add(-10*aDay), s.now)
@@ -214,6 +220,7 @@ func TestACheckOfAPeriodSeeksInTheRegistersIndex(t *testing.T) {
 }
 
 func TestVerifyOfATableOfYourOwnProvesWhatItSays(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	s.source.Exec("CREATE TABLE dbo.visits (id int PRIMARY KEY, day int NOT NULL)")

@@ -13,6 +13,7 @@ import (
 )
 
 func TestImportLoadsAClassicTableUnderTheStreamAndCountsItsFaults(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	s.edit("time_zone: UTC", keepHistory)
@@ -80,6 +81,7 @@ func TestImportReadsARawCopyOfTheRegisterWithNoMapping(t *testing.T) {
 }
 
 func TestImportTakesOnlyTheLiveRowsOfItsOwnDomain(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	for i, engine := range []string{

@@ -35,6 +35,7 @@ func (s *directSite) asTheLastReleaseWrote() {
 }
 
 func TestANewCheckpointSweepsItsOwnDatabaseUnderTheEpochThatTheDomainHasReached(t *testing.T) {
+	long(t)
 	s := newDirectSite(t)
 	backup := s.Backup()
 	s.Step(50)

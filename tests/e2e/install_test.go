@@ -21,6 +21,7 @@ import (
 )
 
 func TestInstalledFromTheArchiveItReachesAFirstReport(t *testing.T) {
+	long(t)
 	t.Parallel()
 	dist, home := t.TempDir(), t.TempDir()
 	runTool(t, harness.Root(), nil, "go", "run", "./tools/archive", "-version", "1.2.3", "-out", dist, runtime.GOOS+"/"+runtime.GOARCH)
@@ -36,6 +37,7 @@ func TestInstalledFromTheArchiveItReachesAFirstReport(t *testing.T) {
 }
 
 func TestInstalledFromAGitURLItReachesAFirstReport(t *testing.T) {
+	long(t)
 	t.Parallel()
 	// The repository is made from the working tree, so the test sees uncommitted work, and fails if
 	// .gitignore hides a file that the build needs.

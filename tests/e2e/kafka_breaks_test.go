@@ -12,6 +12,7 @@ import (
 )
 
 func TestARestoreDuringAStopIsAcceptedAndItsRowsAreRemoved(t *testing.T) {
+	long(t)
 	onBothDatabases(t, func(s *topicSite) {
 		s.restored()
 		require.Contains(s.t, s.env.Run(s.t, "accept-restore", "goods.yaml").Stderr, "nothing to accept")
@@ -30,6 +31,7 @@ func TestARestoreDuringAStopIsAcceptedAndItsRowsAreRemoved(t *testing.T) {
 }
 
 func TestARestoreShowsInTheConnectorsNewSnapshotAlone(t *testing.T) {
+	long(t)
 	onBothDatabases(t, func(s *topicSite) {
 		s.restored()
 		s.produce(s.snapshotOf(2, span(0, 60)...)...)
@@ -40,6 +42,7 @@ func TestARestoreShowsInTheConnectorsNewSnapshotAlone(t *testing.T) {
 }
 
 func TestAnEpochRaisedInTheFileBelongsToTheEventsAfterIt(t *testing.T) {
+	long(t)
 	onBothDatabases(t, func(s *topicSite) {
 		s.restored()
 		s.env.Vars["EPOCH"] = "1"
@@ -54,6 +57,7 @@ func TestAnEpochRaisedInTheFileBelongsToTheEventsAfterIt(t *testing.T) {
 }
 
 func TestAnEpochThatAnEarlierReleaseRanWithIsFoundInTheTopic(t *testing.T) {
+	long(t)
 	onBothDatabases(t, func(s *topicSite) {
 		s.restored()
 		s.env.Vars["EPOCH"] = "1"
@@ -67,6 +71,7 @@ func TestAnEpochThatAnEarlierReleaseRanWithIsFoundInTheTopic(t *testing.T) {
 }
 
 func TestADeadLetterIsReplayedInItsOwnEpoch(t *testing.T) {
+	long(t)
 	s := newTopicSite(t, false)
 	s.change("c", 300, 200)
 	s.restored()
@@ -88,6 +93,7 @@ func TestADeadLetterIsReplayedInItsOwnEpoch(t *testing.T) {
 }
 
 func TestEventsOfOneTableFromTwoDatabasesNeverOverwriteEachOther(t *testing.T) {
+	long(t)
 	s := newTopicSite(t, false)
 	s.change("c", 1, 1, 2, 3)
 	s.run("", 1, span(1, 4))
@@ -109,6 +115,7 @@ func TestEventsOfOneTableFromTwoDatabasesNeverOverwriteEachOther(t *testing.T) {
 }
 
 func TestARecreatedTopicThatGrowsPastTheOldOffsetIsAGapThatASnapshotHeals(t *testing.T) {
+	long(t)
 	onBothDatabases(t, func(s *topicSite) {
 		s.change("c", 1, span(0, 10)...)
 		s.run("", 1, span(0, 10))
@@ -122,6 +129,7 @@ func TestARecreatedTopicThatGrowsPastTheOldOffsetIsAGapThatASnapshotHeals(t *tes
 }
 
 func TestOnlyAWholeSnapshotAfterALossRemovesRows(t *testing.T) {
+	long(t)
 	onBothDatabases(t, func(s *topicSite) {
 		s.change("c", 1, span(0, 20)...)
 		s.run("", 1, span(0, 20))
@@ -146,6 +154,7 @@ func TestOnlyAWholeSnapshotAfterALossRemovesRows(t *testing.T) {
 }
 
 func TestATruncateLeavesTheDomainInDoubtUntilTheNextSnapshot(t *testing.T) {
+	long(t)
 	s := newTopicSite(t, true)
 	s.produce(s.snapshotOf(1, span(0, 10)...)...)
 	s.change("t", 1, 0)
@@ -158,6 +167,7 @@ func TestATruncateLeavesTheDomainInDoubtUntilTheNextSnapshot(t *testing.T) {
 }
 
 func TestATopicInAvroStopsThePipelineAndAStrayMessageDoesNot(t *testing.T) {
+	long(t)
 	s := newTopicSite(t, false)
 	avro := func() *kgo.Record { return &kgo.Record{Value: []byte("\x00\x00\x00\x00\x07\x02\x10avro")} }
 	s.produce(avro(), avro(), avro())
@@ -194,6 +204,7 @@ func TestRecordsThatTheStoreLacksAreReadWhateverTheGroupHasCommitted(t *testing.
 }
 
 func TestASnapshotThatNobodyAskedForRemovesNothingUntilItIsConfirmed(t *testing.T) {
+	long(t)
 	onBothDatabases(t, func(s *topicSite) {
 		s.produce(s.snapshotOf(1, span(0, 10)...)...)
 		s.change("u", 1, span(0, 10)...)
@@ -213,6 +224,7 @@ func TestASnapshotThatNobodyAskedForRemovesNothingUntilItIsConfirmed(t *testing.
 }
 
 func TestASnapshotWithItsSlotsFirstLSNIsNoRestoreAndHealsOnlyOnceItEnds(t *testing.T) {
+	long(t)
 	s := newTopicSite(t, true)
 	slot := s.lsn
 	s.produce(s.snapshotOf(1, span(0, 10)...)...)

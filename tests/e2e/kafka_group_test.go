@@ -75,6 +75,7 @@ func (h *keylessHistory) storedIn(db *clickhouse.DB) error {
 }
 
 func TestThreeProcessesInAGroupEndWithTheExactTableThoughOneIsKilled(t *testing.T) {
+	long(t)
 	t.Parallel()
 	cluster, err := kfake.NewCluster(kfake.SeedTopics(6, paymentsTopic), kfake.SeedTopics(1, "payments.erp.dbo._Reference58"), kfake.GroupMinSessionTimeout(0))
 	require.NoError(t, err)

@@ -8,3 +8,10 @@ import (
 )
 
 func TestMain(m *testing.M) { chtest.Main(m) }
+
+// long leaves a test to `task test:long`, so that `task test` stays under ten minutes on two cores.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("task test:long runs it")
+	}
+}

@@ -75,6 +75,7 @@ func TestAnUpdateWhoseNewRowFailsLeavesTheOldOneAndAFilteredOneCancelsIt(t *test
 }
 
 func TestAValueThatDebeziumDidNotSendIsCarriedOverFromTheRowBefore(t *testing.T) {
+	long(t)
 	const ints = "[95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,97,108,117,101]"
 	lacking := func(id, v int) string {
 		return fmt.Sprintf(`{"id":%d,"v":%d,"big":LACK,"tags":[LACK],"ns":%s,"m":{LACK:LACK}}`, id, v, ints)
@@ -105,6 +106,7 @@ func TestAValueIsNotCarriedOverAChangeThatFailed(t *testing.T) {
 }
 
 func TestAValueThatAStepMakesFromAPlaceholderIsNeverStored(t *testing.T) {
+	long(t)
 	bothWays(t, "(id Int64, v UInt8, big String, size UInt8, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id",
 		"\n    - mutation: |\n        root.size = if this.id == 2 { this.big.length() } else { 0 }\n        root.big = if this.id == 1 { this.big.uppercase() }",
 		[]pgChange{
@@ -116,6 +118,7 @@ func TestAValueThatAStepMakesFromAPlaceholderIsNeverStored(t *testing.T) {
 }
 
 func TestADeleteWithFillersInItsKeyIsNotLostInSilence(t *testing.T) {
+	long(t)
 	bothWays(t, "(account Int64, id Int64, note String, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY (account, id)", "",
 		[]pgChange{
 			{"c", "null", `{"account":7,"id":1,"note":"a"}`}, {"c", "null", `{"account":0,"id":2,"note":"b"}`},

@@ -128,6 +128,7 @@ func TestAnEditionWithNoCaptureIsPolledThroughRowVersions(t *testing.T) {
 }
 
 func TestADomainMovesBetweenTheExportPollingAndCaptureAndStaysRight(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s, source := newSite(t), standin.NewStandIn(t)
 	s.Vars["ORDERS_MSSQL_DSN"] = source.DSN()

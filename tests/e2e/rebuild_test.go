@@ -14,6 +14,7 @@ import (
 var swappedColumns = []string{"session: _Fld29774", "session: _Fld29777", "weight: _Fld29777", "weight: _Fld29774"}
 
 func TestRebuildFromTheSourceReplacesWrongKeysInItsPeriodOnly(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	s.edit(append(swappedColumns, "time_zone: UTC", keepHistory)...)
@@ -34,6 +35,7 @@ func TestRebuildFromTheSourceReplacesWrongKeysInItsPeriodOnly(t *testing.T) {
 }
 
 func TestRebuildFromTheTopicRemovesOnlyWhatItsOwnEventsMade(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, true)
 	s.infobase.History(100, s.now.Add(-3*aDay), s.now)
@@ -84,6 +86,7 @@ func TestRebuildFromTheTopicGivesAFilterTheMetadataThatTheInputDoes(t *testing.T
 }
 
 func TestRetireRemovesTheCheckpointAndTheTileAndTheDataOnlyWhenAsked(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	s.record(time.Hour, 1, 2, 3)

@@ -42,6 +42,7 @@ func runScript(t *testing.T, source *standin.Source, dir, name string) {
 }
 
 func TestThreeInfobasesTakeNineSteps(t *testing.T) {
+	long(t)
 	t.Parallel()
 	store := chtest.DSN(t)
 	env, secrets := harness.Env{Dir: t.TempDir()}, "# Ours.\r\nCLICKHOUSE_DSN="+store+"\r\n"

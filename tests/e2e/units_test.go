@@ -13,6 +13,7 @@ import (
 
 // 1970-03-15 is 73 days after the epoch, and 2024-08-24 is 19,959.
 func TestAValueIsReadByItsColumnsUnitAndNeverByItsOwnSize(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const (
 		moment  = "DateTime64(3, 'UTC')"

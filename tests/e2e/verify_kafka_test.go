@@ -10,6 +10,7 @@ import (
 )
 
 func TestAKafkaDomainIsVerifiedAgainstItsLogOrItsSource(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, true)
 	s.infobase.History(300, s.now.Add(-5*aDay), s.now)

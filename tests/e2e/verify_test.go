@@ -62,6 +62,7 @@ func requirePlantedDamageListed(t *testing.T, output string) {
 }
 
 func TestVerifyFindsEachKindOfDamageAndRepairMendsIt(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	s.infobase.History(300, s.now.Add(-5*aDay), s.now)
@@ -83,6 +84,7 @@ func TestVerifyFindsEachKindOfDamageAndRepairMendsIt(t *testing.T) {
 }
 
 func TestVerifyRaisesNoFalseAlarmWhileTheInfobaseWritesAndCaptureLags(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	control := s.source.Control()
@@ -123,6 +125,7 @@ func TestVerifyRaisesNoFalseAlarmWhileTheInfobaseWritesAndCaptureLags(t *testing
 }
 
 func TestRepairRespectsFiltersAndKeptHistoryAndNeverWipesUnasked(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	s.edit("time_zone: UTC", keepHistory, "\noutput:", "    - mutation: 'root = if this.session == 7 { deleted() }'\n\noutput:")
@@ -180,6 +183,7 @@ func TestVerifyCannotTellFromAWrongFileOrDatabaseAndChangesNothing(t *testing.T)
 }
 
 func TestTheServiceVerifiesOnScheduleAndExportsTheResult(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newUpkeepSite(t, false)
 	harness.WriteFile(t, s.env.Dir, "config.yaml", "verify: {every: 1s, window: 3h}\n")
