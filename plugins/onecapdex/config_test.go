@@ -9,6 +9,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/onec"
 )
 
 const smallest = `
@@ -33,7 +34,8 @@ func TestTheSmallestMappingReadsOneTable(t *testing.T) {
 	c, err := parse(t, smallest+"keep_history: false")
 	require.NoError(t, err)
 	require.Equal(t, host.Mapping{Domain: "orders", OneC: &c.Mapping, Routes: []host.Route{
-		{Source: "_InfoRg1", Table: "measurements", Columns: []string{"_Fld2RRef", "_Fld3", "_Fld4", "_Fld6", "_Fld5"}},
+		{Source: "_InfoRg1", KeepColumn: "recorded_at", SourceKey: onec.RegisterKey, TimeColumn: "started_at", SourceTimeColumn: "_Fld3",
+			Table: "measurements", Columns: []string{"_Fld2RRef", "_Fld3", "_Fld4", "_Fld6", "_Fld5"}},
 	}}, c.Routes())
 	require.Equal(t, apdex.Settings{Domain: "orders", TimeZone: "UTC"}, c.Settings)
 }
