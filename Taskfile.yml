@@ -115,7 +115,7 @@ tasks:
 
   lint:compose:
     desc: Check the compose files (needs Docker Compose 2, and no Docker engine)
-    env: {CLICKHOUSE_PASSWORD: x, APDEX_HTTP_PASSWORD: x, ORDERS_MSSQL_DSN: x, PAYMENTS_DB_HOST: x, PAYMENTS_DB_NAME: x, PAYMENTS_DB_USER: x, PAYMENTS_DB_PASSWORD: x}
+    env: {CLICKHOUSE_PASSWORD: x, APDEX_HTTP_PASSWORD: x, ORDERS_MSSQL_DSN: x, PAYMENTS_DB_HOST: x, PAYMENTS_DB_NAME: x, PAYMENTS_DB_USER: x, PAYMENTS_DB_PASSWORD: x, PAYMENTS_DB_TRUST_CERTIFICATE: x}
     cmds:
       - for: [single, production]
         cmd: '{{.COMPOSE | default "docker compose"}} -f deploy/compose/{{.ITEM}}.yaml config --quiet'
