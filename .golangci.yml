@@ -73,6 +73,26 @@ linters:
             - pkg: github.com/apdex-stream/apdex-stream/internal/source
             - pkg: github.com/apdex-stream/apdex-stream/internal/store
             - pkg: github.com/redpanda-data/benthos
+        # A kind of source is known to its own plugin, and to the two commands that set one up: init and load.
+        seam:
+          files:
+            - "**/cmd/**"
+            - "**/internal/**"
+            - "**/plugins/**"
+            - "!$test"
+            - "!**/internal/source/{cdc,poll,kafka}/**"
+            - "!**/plugins/{all,mssqlcdc,onecpoll,kafka,onecexport}/**"
+            - "!**/internal/app/{scaffold,load}/**"
+            - "!**/cmd/apdex-stream/{init,load}.go"
+          deny:
+            - pkg: github.com/apdex-stream/apdex-stream/internal/source/cdc
+            - pkg: github.com/apdex-stream/apdex-stream/internal/source/poll
+            - pkg: github.com/apdex-stream/apdex-stream/internal/source/kafka
+            - pkg: github.com/apdex-stream/apdex-stream/internal/onec/export
+            - pkg: github.com/apdex-stream/apdex-stream/plugins/mssqlcdc
+            - pkg: github.com/apdex-stream/apdex-stream/plugins/onecpoll
+            - pkg: github.com/apdex-stream/apdex-stream/plugins/kafka
+            - pkg: github.com/apdex-stream/apdex-stream/plugins/onecexport
         product:
           files: ["**/cmd/**", "**/internal/**", "**/plugins/**", "!$test"]
           deny:

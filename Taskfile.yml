@@ -150,6 +150,6 @@ tasks:
       - go test ./tests/slowdowns -count=1 -v -timeout 1h -run TestEvaluation -sites 20 {{.CLI_ARGS}}
 
   bench:queries:
-    desc: Time the page's queries on ROWS measurements
+    desc: Time the page's views on ROWS measurements over three years
     cmds:
-      - go test ./tests/scoring -run '^$' -bench Queries -benchtime 3x -timeout 1h -rows {{.ROWS | default 50000000}}
+      - go test ./tests/scoring -v -run '^$' -bench Views -benchtime 3x -timeout 2h -rows {{.ROWS | default 500000000}}

@@ -33,26 +33,35 @@ func Compare(ctx context.Context, db *clickhouse.DB, baseline, current Query) ([
 		return nil, err
 	}
 	after, err := Scores(ctx, db, current)
-	if err != nil {
-		return nil, err
-	}
+	return Pair(before, after), err
+}
+
+// Pair is Compare for answers that are at hand.
+func Pair(before, after []Score) []Comparison {
 	rows := make([]Comparison, 0, len(after))
 	place := map[Group]int{}
 	for i := range after {
-		rows = append(rows, Comparison{Group: after[i].Group, Current: &after[i]})
+		rows = append(rows, Compared(nil, &after[i]))
 		place[after[i].timeless()] = i
 	}
 	for i := range before {
-		at, found := place[before[i].timeless()]
-		if !found {
-			rows = append(rows, Comparison{Group: before[i].Group, Baseline: &before[i]})
-			continue
+		if at, found := place[before[i].timeless()]; found {
+			rows[at] = Compared(&before[i], rows[at].Current)
+		} else {
+			rows = append(rows, Compared(&before[i], nil))
 		}
-		change := math.Round((rows[at].Current.Apdex-before[i].Apdex)*1000) / 1000
-		rows[at].Baseline, rows[at].ApdexChange = &before[i], &change
 	}
 	SortComparisons(rows)
-	return rows, nil
+	return rows
+}
+
+// Compared returns the comparison of two sides, of which one may be nil.
+func Compared(baseline, current *Score) Comparison {
+	c := Comparison{Group: cmp.Or(current, baseline).Group, Baseline: baseline, Current: current}
+	if baseline != nil && current != nil {
+		c.ApdexChange = new(math.Round((current.Apdex-baseline.Apdex)*1000) / 1000)
+	}
+	return c
 }
 
 // SortComparisons puts first the groups whose change added the most harm, and last those with one side.

@@ -81,6 +81,15 @@ func Newest(ctx context.Context, db *clickhouse.DB, domains []Domain) (map[strin
 	return newest, nil
 }
 
+// CatchingUp lists the domains that are storing changes faster than people make them.
+func CatchingUp(ctx context.Context, db *clickhouse.DB) (domains []string, err error) {
+	type row struct {
+		Domain string `ch:"name"`
+	}
+	err = each(ctx, db, "catching_up", nil, func(r row) { domains = append(domains, r.Domain) })
+	return domains, err
+}
+
 // DeadLetters counts the events that each pipeline has set aside. A pipeline with none is left out.
 func DeadLetters(ctx context.Context, db *clickhouse.DB) (map[string]uint64, error) {
 	type row struct {

@@ -43,14 +43,33 @@ type VersionUse struct {
 	Count   int64
 }
 
-// VersionUses reads what ReleasesOf needs, in no order.
-func VersionUses(ctx context.Context, db *clickhouse.DB, domain string, p Period) (uses []VersionUse, _ error) {
+// versionUses reads a period by the minute, in no order. A busy day that has one version, as have the days
+// around it, can hold no release, and counts as one minute.
+func versionUses(ctx context.Context, db *clickhouse.DB, domain string, days []dayCount, p Period) (uses []VersionUse, _ error) {
+	const day = 24 * time.Hour
+	values := struct {
+		Selection
+		Days []int64
+	}{Selection: Selection{Domain: domain, Period: p}}
+	for i, d := range days {
+		switch {
+		case !d.Day.Before(p.To) || !d.Day.Add(day).After(p.From):
+		case d.Count < BusyDay || !steady(days, i):
+			values.Days = append(values.Days, d.Day.Unix()/int64(day.Seconds()))
+		case d.Version != "" && !d.Day.Before(p.From):
+			uses = append(uses, VersionUse{d.Version, d.Day, d.Count})
+		}
+	}
+	if len(values.Days) == 0 {
+		return uses, nil
+	}
+	values.Days = slices.Compact(values.Days)
 	type row struct {
 		Version string   `ch:"version"`
 		Minutes []uint32 `ch:"minutes"`
 		Counts  []int64  `ch:"counts"`
 	}
-	err := each(ctx, db, "versions", Selection{Domain: domain, Period: p}, func(r row) {
+	err := each(ctx, db, "versions", values, func(r row) {
 		for i, minute := range r.Minutes {
 			uses = append(uses, VersionUse{r.Version, time.Unix(int64(minute)*60, 0).UTC(), r.Counts[i]})
 		}
@@ -58,16 +77,32 @@ func VersionUses(ctx context.Context, db *clickhouse.DB, domain string, p Period
 	return uses, err
 }
 
+// steady reports whether a count is its day's only one, and all those of the days beside it have its version.
+func steady(days []dayCount, i int) bool {
+	for _, step := range []int{-1, 1} {
+		for j := i + step; j >= 0 && j < len(days) && days[j].Day.Equal(days[i+step].Day); j += step {
+			if days[j].Version != days[i].Version {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // Releases finds the releases of a period, oldest first. It reads around the period, so that a release
 // is the same from whatever period it is seen.
 func Releases(ctx context.Context, db *clickhouse.DB, domain string, p Period) ([]Release, error) {
 	from := p.From.Truncate(time.Minute)
+	days, err := dayCounts(ctx, db, []string{domain}, AllTime())
+	if err != nil {
+		return nil, err
+	}
 	var uses []VersionUse
 	var line timeline
 	// Only a domain that was silent before the period pays for a look further back.
 	to := p.To.Add(releaseSide)
 	for _, since := range []time.Time{from.Add(-releaseSide), from.Add(-8 * releaseSide), earliest} {
-		older, err := VersionUses(ctx, db, domain, Period{since, to})
+		older, err := versionUses(ctx, db, domain, days, Period{since, to})
 		if err != nil {
 			return nil, err
 		}
@@ -79,9 +114,6 @@ func Releases(ctx context.Context, db *clickhouse.DB, domain string, p Period) (
 	}
 	return slices.DeleteFunc(line.releases(), func(r Release) bool { return r.Time.Before(from) || !r.Time.Before(p.To) }), nil
 }
-
-// ReleasesOf finds the releases among counts given in any order, oldest first. The first version in use is not one.
-func ReleasesOf(uses []VersionUse) []Release { return newTimeline(slices.Clone(uses)).releases() }
 
 func (t timeline) releases() []Release {
 	releases := []Release{}

@@ -3,8 +3,11 @@ package apdex
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
@@ -44,8 +47,7 @@ func (a Attainment) Apdex() *float64 {
 	if a.Count == 0 {
 		return nil
 	}
-	points := 2*a.Count - int64(2*a.Harm)
-	return new(float64((1000*points+a.Count)/(2*a.Count)) / 1000)
+	return new(float64(thousandths(2*a.Count-int64(2*a.Harm), a.Count)) / 1000)
 }
 
 // FewIntervals is the number under which a share says little.
@@ -60,40 +62,30 @@ func (a Attainment) footing() int {
 // An interval that an end of the period cuts is judged by the part inside. When q groups by domain
 // alone, each of its domains gets a row, with data or not.
 func SLA(ctx context.Context, db *clickhouse.DB, q Query, agreement Agreement) ([]Attainment, error) {
-	groups := map[Group]*Attainment{}
-	intervals := agreement.intervals(q.Period)
-	add := func(g Group) *Attainment {
-		g.OperationID = cmp.Or(g.OperationID, noOperation)
-		if groups[g.timeless()] == nil {
-			groups[g.timeless()] = &Attainment{Group: g, NoData: len(intervals)}
-		}
-		return groups[g.timeless()]
+	type row struct {
+		Group
+		Met       uint64    `ch:"met"`
+		Intervals uint64    `ch:"intervals"`
+		Count     int64     `ch:"measurements"`
+		Harm      float64   `ch:"total_harm"`
+		Targets   []float64 `ch:"targets"`
 	}
+	var silent []string
 	if slices.Equal(q.By, []Key{ByDomain}) {
-		for _, domain := range q.Domains {
-			add(Group{Domain: domain})
-		}
+		silent = slices.Clone(q.Domains)
 	}
-	q.By, q.Brief, q.Percentiles, q.Limit = append(slices.Clone(q.By), agreement.Interval), true, false, 0
-	err := each(ctx, db, "scores", q, func(s Score) {
-		group := add(s.Group)
-		if !intervals[interval{s.Time.Unix(), s.Day}] {
-			return
-		}
-		group.NoData--
-		group.Count, group.Harm = group.Count+s.Count, group.Harm+s.Harm
-		if s.TargetSeconds != nil {
-			group.Targets = slices.Compact(append(group.Targets, *s.TargetSeconds))
-		}
-		if s.Apdex >= agreement.Floor {
-			group.Met++
-		} else {
-			group.Missed++
-		}
+	intervals, rows := agreement.intervals(q.Period), []Attainment{}
+	q.By, q.Schedule = append(slices.Clone(q.By), agreement.Interval), &agreement.Schedule
+	values := struct {
+		Query
+		Floor float64
+	}{q, agreement.Floor}
+	err := each(ctx, db, "attainments", values, func(r row) {
+		rows = append(rows, Attainment{r.Group, int(r.Met), int(r.Intervals - r.Met), intervals - int(r.Intervals), r.Count, r.Harm, r.Targets})
+		silent = slices.DeleteFunc(silent, func(domain string) bool { return domain == r.Domain })
 	})
-	rows := make([]Attainment, 0, len(groups))
-	for _, group := range groups {
-		rows = append(rows, *group)
+	for _, domain := range silent {
+		rows = append(rows, Attainment{Group: Group{Domain: domain, OperationID: uuid.Nil.String()}, NoData: intervals})
 	}
 	SortAttainments(rows)
 	return rows, err
@@ -139,32 +131,20 @@ func PairAttainments(baseline, current []Attainment) (rows []AttainmentChange) {
 	return rows
 }
 
-// What the view gives in a column that was not grouped by.
-const (
-	noOperation = "00000000-0000-0000-0000-000000000000"
-	noDay       = "1970-01-01"
-)
-
-// interval is a step of time as the view names it.
-type interval struct {
-	unix int64
-	day  string
-}
-
-// intervals walks the period in real time, so a day on which the clocks change has 23 or 25 hours.
-func (a Agreement) intervals(p Period) map[interval]bool {
-	const stride = 5 * time.Minute // divides every zone's offset
-	found := map[interval]bool{}
-	for t := p.From.Truncate(stride).In(a.Zone); t.Before(p.To); t = t.Add(stride) {
-		switch {
-		case !a.working(t):
-		case a.Interval == ByDay:
-			found[interval{0, t.Format(time.DateOnly)}] = true
-		case a.Interval == ByHour:
-			found[interval{t.Unix() - int64(t.Minute()*60), noDay}] = true
-		default:
-			found[interval{t.Unix(), noDay}] = true
+// intervals counts those that have a working minute. It walks the period in real time, so a day on which the
+// clocks change has 23 or 25 hours.
+func (a Agreement) intervals(p Period) (n int) {
+	last, length := int64(math.MinInt64), int64(a.Interval.Step().Seconds())
+	for t := p.From.Truncate(time.Minute).In(a.Zone); t.Before(p.To); t = t.Add(time.Minute) {
+		_, offset := t.Zone()
+		local := t.Unix() + int64(offset)
+		start := local - local%length
+		if a.Interval != ByDay {
+			start -= int64(offset)
+		}
+		if start != last && a.working(t) {
+			n, last = n+1, start
 		}
 	}
-	return found
+	return n
 }

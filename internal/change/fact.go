@@ -89,6 +89,8 @@ type Event struct {
 	Time time.Time
 	// Facts are those of both its images.
 	Facts Facts
+	// Place is the database and schema of an event that an input of ours made, and else empty.
+	Place string
 }
 
 // String keeps the raw event, which may hold what an operator masks, out of printed metadata.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
-	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
@@ -27,9 +27,9 @@ func (p *Pipeline) OneC() *onec.Mapping {
 }
 
 // Destination says where the rows of the tables go.
-func (p *Pipeline) Destination(tables []mssql.Name) cdc.Destination {
+func (p *Pipeline) Destination(tables []mssql.Name) feed.Destination {
 	layout, mappings := p.Layout, p.Mappings()
-	d := cdc.Destination{Pipeline: p.Name, Script: collapse.Script(layout.Script), Stored: map[string]string{}}
+	d := feed.Destination{Pipeline: p.Name, Script: collapse.Script(layout.Script), Stored: map[string]string{}}
 	if !layout.Collapses {
 		return d
 	}
@@ -39,13 +39,13 @@ func (p *Pipeline) Destination(tables []mssql.Name) cdc.Destination {
 	}
 	for _, name := range tables {
 		if d.Table != "" {
-			d.Stored[cdc.TableKey(name)] = d.Table
+			d.Stored[feed.TableKey(name)] = d.Table
 		}
 		for _, mapping := range mappings {
 			d.Domain = cmp.Or(d.Domain, mapping.Domain)
 			for _, route := range mapping.Routes {
 				if change.SameTable(route.Source, name.Table) {
-					d.Stored[cdc.TableKey(name)] = cmp.Or(layout.Table, route.Table)
+					d.Stored[feed.TableKey(name)] = cmp.Or(layout.Table, route.Table)
 				}
 			}
 		}
@@ -65,14 +65,14 @@ func (p *Pipeline) SourceColumns(table mssql.Name) (columns []string) {
 	return columns
 }
 
-// SweepStore is Store.Sweep, or cdc.ErrCannotSweep if the output may not remove rows.
+// SweepStore is Store.Sweep, or feed.ErrCannotSweep if the output may not remove rows.
 func (p *Pipeline) SweepStore(ctx context.Context, s Sweep) (removed uint64, err error) {
 	store := p.Store()
 	if store == nil {
-		return 0, cdc.ErrCannotSweep
+		return 0, feed.ErrCannotSweep
 	}
 	if removed, err = store.Sweep(ctx, s); errors.Is(err, ErrNotOwned) {
-		err = fmt.Errorf("%w: %w", cdc.ErrCannotSweep, err)
+		err = fmt.Errorf("%w: %w", feed.ErrCannotSweep, err)
 	}
 	return removed, err
 }
@@ -82,7 +82,7 @@ func (f Fields) Tables(field string) (tables []mssql.Name) {
 	for _, text := range f.Texts(field) {
 		name, err := mssql.ParseName(text)
 		f.Require(err == nil, "%w", err)
-		twin := func(other mssql.Name) bool { return other.Same(name) && cdc.TableKey(other) != cdc.TableKey(name) }
+		twin := func(other mssql.Name) bool { return other.Same(name) && feed.TableKey(other) != feed.TableKey(name) }
 		if !slices.ContainsFunc(tables, twin) {
 			tables = append(tables, name)
 		}
@@ -102,26 +102,26 @@ func FormatFields() []*service.ConfigField {
 		service.NewStringField(fieldServerName).Default("").Advanced().
 			Description("The value of `source.name`, which is Debezium's topic prefix. When empty it is the checkpoint key."),
 		service.NewStringAnnotatedEnumField(fieldDecimals, map[string]string{
-			string(cdc.DecimalString):  "Decimal text.",
-			string(cdc.DecimalPrecise): "Base64 of the unscaled value, which is Debezium's default. The scale is not in the event.",
-			string(cdc.DecimalDouble):  "A JSON number with all its digits.",
-		}).Default(string(cdc.DecimalString)).Advanced().Description("How decimal, numeric and money values are written."),
+			string(feed.DecimalString):  "Decimal text.",
+			string(feed.DecimalPrecise): "Base64 of the unscaled value, which is Debezium's default. The scale is not in the event.",
+			string(feed.DecimalDouble):  "A JSON number with all its digits.",
+		}).Default(string(feed.DecimalString)).Advanced().Description("How decimal, numeric and money values are written."),
 		service.NewStringAnnotatedEnumField(fieldTimes, map[string]string{
-			string(cdc.TimeISO):          "ISO 8601 text.",
-			string(cdc.TimeAdaptive):     "Days for a date; otherwise milli-, micro- or nanoseconds by the column's precision. Debezium's default.",
-			string(cdc.TimeConnect):      "Days for a date; otherwise milliseconds.",
-			string(cdc.TimeMicroseconds): "Days for a date; otherwise microseconds.",
-			string(cdc.TimeNanoseconds):  "Days for a date; otherwise nanoseconds.",
-		}).Default(string(cdc.TimeISO)).Advanced().
+			string(feed.TimeISO):          "ISO 8601 text.",
+			string(feed.TimeAdaptive):     "Days for a date; otherwise milli-, micro- or nanoseconds by the column's precision. Debezium's default.",
+			string(feed.TimeConnect):      "Days for a date; otherwise milliseconds.",
+			string(feed.TimeMicroseconds): "Days for a date; otherwise microseconds.",
+			string(feed.TimeNanoseconds):  "Days for a date; otherwise nanoseconds.",
+		}).Default(string(feed.TimeISO)).Advanced().
 			Description("How dates and times are written. A wall clock is labelled UTC, and a datetimeoffset is always text with its offset."),
 	}
 }
 
 // Format reads the FormatFields.
-func (f Fields) Format(checkpointKey string) cdc.Format {
-	return cdc.Format{
+func (f Fields) Format(checkpointKey string) feed.Format {
+	return feed.Format{
 		Server:   cmp.Or(f.Text(fieldServerName), checkpointKey),
-		Decimals: cdc.DecimalMode(f.Text(fieldDecimals)),
-		Times:    cdc.TimeMode(f.Text(fieldTimes)),
+		Decimals: feed.DecimalMode(f.Text(fieldDecimals)),
+		Times:    feed.TimeMode(f.Text(fieldTimes)),
 	}
 }

@@ -26,10 +26,7 @@ type Feed struct {
 	Gauges map[string]func(feed.Status) float64
 	// Unlisted keeps the pipeline out of `status`.
 	Unlisted bool
-	// Message returns the message of an event, if that is more than the event. Companion returns one that
-	// follows it where there are no bundles, or nil.
-	Message   func(batch *feed.Batch, event []byte) *service.Message
-	Companion func(message *service.Message, event []byte) *service.Message
+	Extras
 }
 
 type feedInput struct {
@@ -47,9 +44,6 @@ type feedInput struct {
 
 // Input returns the feed as the input that is being built on res.
 func (f Feed) Input(res *service.Resources) service.BatchInput {
-	if f.Message == nil {
-		f.Message = func(_ *feed.Batch, event []byte) *service.Message { return service.NewMessage(event) }
-	}
 	in := &feedInput{Feed: f, pipeline: Of(res), res: res, received: NewTally(res, "input_received"), ended: make(chan struct{})}
 	in.ctx, in.stop = context.WithCancel(context.Background())
 	return in
@@ -122,13 +116,10 @@ func (in *feedInput) present(batch *feed.Batch) service.MessageBatch {
 	}
 	messages := make(service.MessageBatch, 0, len(batch.Events))
 	for _, event := range batch.Events {
-		message := in.Message(batch, event)
+		message := in.message(batch, event)
 		messages = append(messages, message)
-		if in.Companion == nil {
-			continue
-		}
-		if companion := in.Companion(message, event); companion != nil {
-			messages = append(messages, companion)
+		if tombstone := in.tombstone(message, event); tombstone != nil {
+			messages = append(messages, tombstone)
 		}
 	}
 	return messages
@@ -138,7 +129,7 @@ func (in *feedInput) present(batch *feed.Batch) service.MessageBatch {
 func (in *feedInput) bundle(batch *feed.Batch) *Bundle {
 	return &Bundle{
 		Size: len(batch.Events), Backlog: batch.Backlog, Release: batch.Release,
-		Message: func(i int) *service.Message { return in.Message(batch, batch.Events[i]) },
+		Message: func(i int) *service.Message { return in.message(batch, batch.Events[i]) },
 		Rows: func(yield func(*Row) bool) {
 			var row Row
 			for i, event := range batch.Events {

@@ -60,16 +60,9 @@ func (r *reporter) stop() {
 	r.metrics.Wait()
 }
 
-func (r *reporter) domain() string {
-	if mappings := r.in.pipeline.Mappings(); len(mappings) > 0 {
-		return mappings[0].Domain
-	}
-	return ""
-}
-
 func (r *reporter) report() health.Report {
 	report := r.in.Status().Report
-	report.Pipeline, report.Domain = cmp.Or(r.in.pipeline.Name, r.in.CheckpointKey, r.domain()), r.domain()
+	report.Pipeline, report.Domain = cmp.Or(r.in.pipeline.Name, r.in.CheckpointKey, r.in.pipeline.Domain()), r.in.pipeline.Domain()
 	report.Input, report.CheckpointKey = r.in.Name, r.in.CheckpointKey
 	select {
 	case <-r.stopped:
@@ -93,7 +86,7 @@ func (r *reporter) export(metrics *service.Metrics) {
 	gaps := metrics.NewCounter("apdex_stream_gaps_total", "domain")
 	swept := metrics.NewCounter("apdex_stream_swept_rows_total", "domain")
 	var last feed.Status
-	for domain := r.domain(); ; {
+	for domain := r.in.pipeline.Domain(); ; {
 		status := r.in.Status()
 		for name, value := range gauges {
 			series[name].SetFloat64(value(status), domain)

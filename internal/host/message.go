@@ -11,11 +11,19 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
 )
 
-// The metadata in which an input that keeps its own order says where an event stands.
-const (
-	MetaStream   = "kafka_topic"
-	MetaPosition = "kafka_position"
-)
+// Origins has a function for each input that keeps its events in order, and watches for breaks itself. It says
+// where a message was read. Its key is metadata that all the input's messages have.
+var Origins = map[string]func(*service.Message) string{}
+
+// OriginOf returns the function of the ordered input that a message came from, or nil.
+func OriginOf(msg *service.Message) func(*service.Message) string {
+	for key, origin := range Origins {
+		if _, has := msg.MetaGetMut(key); has {
+			return origin
+		}
+	}
+	return nil
+}
 
 // RowOf reads a message and its metadata.
 func RowOf(msg *service.Message) Row {
@@ -33,7 +41,7 @@ func RowOf(msg *service.Message) Row {
 	if event := EventOf(msg); event != nil {
 		row.Event = *event
 	}
-	_, row.Ordered = msg.MetaGetMut(MetaStream)
+	row.Ordered = OriginOf(msg) != nil
 	if epoch, ok := msg.MetaGetMut(MetaEpoch); ok {
 		number, _ := epoch.(int64)
 		row.Epoch, row.Stamped = uint16(number), true
@@ -56,7 +64,9 @@ func (r *Row) writeTo(msg *service.Message, given *Row) *service.Message {
 		msg.SetError(r.Err)
 	}
 	if r.Sign != 0 && r.Version != given.Version {
-		given.shared = cmp.Or(given.shared, new(r.Event))
+		if given.shared == nil {
+			given.shared = new(r.Event)
+		}
 		msg.MetaSetMut(change.MetaEvent, given.shared)
 		msg.MetaSetMut(change.MetaSourceTable, r.SourceTable)
 		msg.MetaSetMut(change.MetaSign, int64(r.Sign))

@@ -12,7 +12,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
@@ -39,7 +39,7 @@ type Pipeline struct {
 	replica   string
 	stall     error
 	stalledAt time.Time
-	events    *timeline.Scope
+	events    *debezium.Scope
 }
 
 // Layout is what a pipeline's file says of where rows go.

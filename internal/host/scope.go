@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
+	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 )
 
 // MetaEpoch is the metadata in which an input gives an event another epoch than the file's.
@@ -15,7 +15,7 @@ const MetaEpoch = "source_epoch"
 var ErrStop = errors.New("the input cannot be read on")
 
 // DeclareEvents is called by debezium_to_sign while it is built, with its part of the scope.
-func (p *Pipeline) DeclareEvents(scope timeline.Scope) {
+func (p *Pipeline) DeclareEvents(scope debezium.Scope) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.events = &scope
@@ -23,7 +23,7 @@ func (p *Pipeline) DeclareEvents(scope timeline.Scope) {
 
 // Scope returns which of Debezium's events the pipeline stores. It reports false if it reads none, or
 // has no table for them. It is complete when Mappings is.
-func (p *Pipeline) Scope() (scope timeline.Scope, ok bool) {
+func (p *Pipeline) Scope() (scope debezium.Scope, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.events == nil {

@@ -82,6 +82,11 @@ func (m *Mapping) MaskStored(ctx context.Context, db *clickhouse.DB) (masked int
 			return masked, err
 		}
 		if len(names) == 0 {
+			// Totals that have a name in clear no longer agree with their day, and are made anew.
+			err := db.Exec(ctx, "ALTER TABLE measurement_totals DELETE WHERE domain = ? AND user != '' AND NOT match(user, ?) SETTINGS mutations_sync = 1", m.Domain, Pseudonym.String())
+			if err != nil {
+				return masked, err
+			}
 			return masked, db.Exec(ctx, schema.Expand(db, "DROP TABLE IF EXISTS "+list+" {on_cluster} SYNC"))
 		}
 		masked = max(masked, len(names))

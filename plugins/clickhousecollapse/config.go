@@ -14,6 +14,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/store/schema"
+	"github.com/apdex-stream/apdex-stream/internal/store/writer"
 )
 
 // Name is the output's name in YAML.
@@ -23,6 +24,7 @@ const (
 	fieldMigrations    = "migrations"
 	fieldTable         = "table"
 	fieldOwnsTable     = "owns_table"
+	fieldDisjoint      = "disjoint_sources"
 	fieldLettersSecret = "dead_letters_secret"
 	fieldMaxFailures   = "max_consecutive_failures"
 	fieldReplicaMargin = "replica_margin"
@@ -57,6 +59,9 @@ While ClickHouse is down, full or busy, the output waits and acknowledges nothin
 			service.NewBoolField(fieldOwnsTable).
 				Description("Every row of `table` comes from this pipeline, and from one source table. Only then may a new snapshot after a gap remove the rows that it did not see.").
 				Default(false),
+			service.NewBoolField(fieldDisjoint).
+				Description("Several source tables are led into `table`, and no key is in two of them, as with the partitions of one table. Otherwise a second source table stops the pipeline, unless a step sets a column of the key from `@source_table`, or to another constant in each pipeline.").
+				Default(false).Advanced(),
 			service.NewStringField(fieldLettersSecret).
 				Description("Set this if a step of yours masks a value. Dead letters, which hold the event as the input gave it, are then encrypted with it, and `verify` prints no values outside the key. `mask_users` of `onec_apdex` does the same with its own secret.").
 				LintRule(`root = if this == "" { ["is empty: give a long random secret"] }`).
@@ -98,12 +103,12 @@ type Config struct {
 	Table      string
 	Migrations schema.Set
 
-	ownsTable     bool
-	lettersSecret string
-	maxFailures   int
-	maxInFlight   int
-	replicaMargin time.Duration
-	batching      service.BatchPolicy
+	ownsTable, disjoint bool
+	lettersSecret       string
+	maxFailures         int
+	maxInFlight         int
+	replicaMargin       time.Duration
+	batching            service.BatchPolicy
 	// count is the batching's as it was written, and period is the one in force.
 	count  int
 	period time.Duration
@@ -114,7 +119,7 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 	f := host.FieldsOf(conf)
 	migrations := f.Text(fieldMigrations)
 	c := Config{
-		Table: f.Text(fieldTable), Migrations: cmp.Or(schema.Set(migrations), schema.Core), ownsTable: f.Flag(fieldOwnsTable),
+		Table: f.Text(fieldTable), Migrations: cmp.Or(schema.Set(migrations), schema.Core), ownsTable: f.Flag(fieldOwnsTable), disjoint: f.Flag(fieldDisjoint),
 		lettersSecret: f.Text(fieldLettersSecret), maxFailures: f.Int(fieldMaxFailures), maxInFlight: f.Int(fieldMaxInFlight),
 		replicaMargin: f.Duration(fieldReplicaMargin), batching: host.Field(f, f.FieldBatchPolicy, fieldBatching),
 	}
@@ -141,6 +146,9 @@ func (c Config) prepare(ctx context.Context, db *clickhouse.DB, pipeline *host.P
 		return err
 	}
 	if err := c.RemindOfLetters(ctx, db, pipeline); err != nil {
+		return err
+	}
+	if err := writer.ForgetCarried(ctx, db); err != nil {
 		return err
 	}
 	err := runTasks(ctx, pipeline)

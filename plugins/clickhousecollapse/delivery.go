@@ -3,6 +3,7 @@ package clickhousecollapse
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -26,6 +27,10 @@ type delivery struct {
 	seal             deadletter.Seal
 	// stepped says that the file has steps of its own.
 	stepped bool
+	gate    *gate
+	// admitted is the last source that the gate let through, and barred its error.
+	admitted source
+	barred   error
 
 	stored, letterBytes int
 	letters             []deadletter.Letter
@@ -35,6 +40,8 @@ type delivery struct {
 	ifRefused []deadletter.Letter
 
 	event current
+	// passing, if set, sees each new row that is stored or held back.
+	passing func(writer.Row)
 }
 
 // current is the event whose rows are passing. An update is stored whole or not at all: its cancel
@@ -47,13 +54,13 @@ type current struct {
 	refused bool
 }
 
-func (c Config) newDelivery(pipeline *host.Pipeline) *delivery {
+func (c Config) newDelivery(pipeline *host.Pipeline, g *gate) *delivery {
 	domain, _ := c.destination(pipeline)
-	return &delivery{config: c, pipeline: pipeline.Name, domain: cmp.Or(domain, c.Table), seal: c.Seal(pipeline), stepped: pipeline.Layout.OwnSteps}
+	return &delivery{config: c, pipeline: pipeline.Name, domain: cmp.Or(domain, c.Table), seal: c.Seal(pipeline), stepped: pipeline.Layout.OwnSteps, gate: g}
 }
 
 // batch returns the bundle's rows for a writer, and takes note of each as the writer reads it.
-func (d *delivery) batch(b *host.Bundle) writer.Batch {
+func (d *delivery) batch(ctx context.Context, b *host.Bundle) writer.Batch {
 	rows := func(yield func(*writer.Row) bool) {
 		var out writer.Row
 		for row := range b.Rows {
@@ -61,6 +68,12 @@ func (d *delivery) batch(b *host.Bundle) writer.Batch {
 				*row = host.RowOf(row.Message)
 			}
 			out = d.config.route(row)
+			if from := (source{row.Event.Place, row.SourceTable}); from != d.admitted {
+				if d.barred = d.gate.check(ctx, from); d.barred != nil {
+					return
+				}
+				d.admitted = from
+			}
 			d.inspect(row, &out)
 			if d.event.refused {
 				continue
@@ -69,6 +82,9 @@ func (d *delivery) batch(b *host.Bundle) writer.Batch {
 				return
 			}
 			d.record(b, row, &out)
+			if d.passing != nil && out.Refused == nil && out.Sign == 1 {
+				d.passing(out)
+			}
 		}
 	}
 	return writer.Batch{Rows: rows, Size: b.Size, Backlog: b.Backlog}

@@ -2,9 +2,7 @@ package clickhousecollapse
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -71,9 +69,8 @@ func RawEvent(msg *service.Message) []byte {
 }
 
 func origin(msg *service.Message) string {
-	if topic := host.Text(msg, host.MetaStream); topic != "" {
-		partition, offset, _ := strings.Cut(host.Text(msg, host.MetaPosition), ":")
-		return fmt.Sprintf("topic %s, partition %s, offset %s", topic, partition, offset)
+	if origin := host.OriginOf(msg); origin != nil {
+		return origin(msg)
 	}
 	if path := host.Text(msg, "path"); path != "" {
 		return "file " + path

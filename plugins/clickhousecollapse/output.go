@@ -13,6 +13,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/store/writer"
 )
@@ -45,6 +46,7 @@ type output struct {
 	pipeline       *host.Pipeline
 	domain         string
 	writer         *writer.Writer
+	gate           *gate
 	streaks        streaks
 	storingLetters sync.Mutex
 
@@ -80,6 +82,7 @@ func newOutput(config Config, res *service.Resources) *output {
 		writing.Period, writing.RoundRows = config.period, config.count
 	}
 	o.domain, o.writer = domain, writer.New(writing)
+	o.gate = &gate{config: config, script: collapse.Script(o.pipeline.Layout.Script), admit: o.writer.Admit}
 	o.pipeline.SetStore(o)
 	return o
 }
@@ -119,12 +122,12 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 
 // write returns how many rows it has stored or made letters of.
 func (o *output) write(ctx context.Context, b *host.Bundle) (rows int, _ error) {
-	d := o.config.newDelivery(o.pipeline)
-	batch := d.batch(b)
+	d := o.config.newDelivery(o.pipeline, o.gate)
+	batch := d.batch(ctx, b)
 	var broken error
 	// Streaks are counted here, in nearly the input's order: batches are stored in any order.
 	batch.Taken = func() {
-		broken = o.streaks.count(d.outcomes)
+		broken = cmp.Or(d.barred, o.streaks.count(d.outcomes))
 		if broken == nil && b.Release != nil && d.letterBytes <= fewLetterBytes {
 			b.Release()
 		}

@@ -1,15 +1,18 @@
 package clickhousecollapse
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 	"github.com/apdex-stream/apdex-stream/internal/store/writer"
@@ -22,6 +25,7 @@ type Writer struct {
 	pipeline *host.Pipeline
 	db       *clickhouse.DB
 	session  *writer.Session
+	gate     *gate
 }
 
 // NewWriter returns a writer for a configuration that was parsed by Spec. The connection should
@@ -40,6 +44,7 @@ func (w *Writer) Prepare(ctx context.Context) error {
 		return err
 	}
 	w.session = writer.NewSession(w.db, keptTables(w.pipeline))
+	w.gate = &gate{config: w.Config, script: collapse.Script(w.pipeline.Layout.Script), admit: w.session.Admit}
 	return nil
 }
 
@@ -49,10 +54,23 @@ func (w *Writer) Write(ctx context.Context, batch service.MessageBatch) ([]deadl
 		return nil, err
 	}
 	for {
-		d := w.newDelivery(w.pipeline)
-		err := w.session.Write(ctx, d.batch(bundle(batch)))
-		if err == nil {
+		d := w.newDelivery(w.pipeline, w.gate)
+		var late []writer.Row
+		d.passing = func(row writer.Row) {
+			row.JSON = bytes.Clone(row.JSON)
+			late = append(late, row)
+		}
+		err := w.session.Write(ctx, d.batch(ctx, bundle(batch)))
+		if err = cmp.Or(err, d.barred); err == nil {
 			err = d.complete(func(events []*writer.Partial) error { return w.session.Complete(ctx, events) })
+		}
+		for _, p := range d.partials {
+			if p.Refused != nil {
+				late = slices.DeleteFunc(late, func(row writer.Row) bool { return row.Version == p.After.Version })
+			}
+		}
+		if err == nil {
+			err = w.session.CarryOn(ctx, late)
 		}
 		if !errors.Is(err, writer.ErrAltered) {
 			return d.letters, err

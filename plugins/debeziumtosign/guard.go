@@ -10,9 +10,8 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/apdex-stream/apdex-stream/internal/host"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
-	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
-	"github.com/apdex-stream/apdex-stream/internal/source/poll"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
@@ -41,7 +40,7 @@ type guard struct {
 }
 
 // scope reports false where nothing is stored, as in a unit test or a preview.
-func (g *guard) scope() (timeline.Scope, bool) {
+func (g *guard) scope() (debezium.Scope, bool) {
 	scope, ok := g.pipeline.Scope()
 	return scope, ok && (g.pipeline.Upkeep || g.pipeline.Store() != nil)
 }
@@ -68,7 +67,7 @@ func (g *guard) checkPlace(o origin, ordered bool) error {
 	if ok && len(scope.Places) < 2 && o.place != (debezium.Place{}) && (len(scope.Tables) == 0 || scope.Table(o.table) != "") {
 		var first debezium.Place
 		err := g.store(func(ctx context.Context, db *clickhouse.DB) (err error) {
-			if err := poll.RefusePolled(ctx, db, scope.Domain); err != nil {
+			if err := source.NoEvents.Check(ctx, db, scope.Domain); err != nil {
 				return err
 			}
 			first, err = scope.FixPlace(ctx, db, o.epoch, o.table, o.place)
@@ -89,13 +88,13 @@ func (g *guard) checkPlace(o origin, ordered bool) error {
 
 func acceptAdvice(o origin, ordered bool) string {
 	if ordered {
-		return "run " + timeline.AcceptAdvice
+		return "run " + debezium.AcceptAdvice
 	}
 	return fmt.Sprintf("read its events apart from the earlier ones, with debezium_to_sign's epoch set to %d", int(o.epoch)+1)
 }
 
-// checkOrder serves the inputs other than kafka, which does it better: it knows the order of its
-// records, and remembers across restarts.
+// checkOrder serves the inputs that are not ordered. An ordered one does it better: it knows the place of
+// its events, and remembers across restarts.
 func (g *guard) checkOrder(o origin, e *debezium.Event) error {
 	g.watching.Lock()
 	defer g.watching.Unlock()
@@ -110,7 +109,7 @@ func (g *guard) checkOrder(o origin, e *debezium.Event) error {
 	return nil
 }
 
-// truncated puts the domain in doubt, for the inputs other than kafka.
+// truncated puts the domain in doubt, for the inputs that are not ordered.
 func (g *guard) truncated(cause error) error {
 	scope, ok := g.scope()
 	if !ok || g.pipeline.Upkeep {

@@ -15,7 +15,6 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
-	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
 	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 )
 
@@ -97,6 +96,20 @@ type decoder struct {
 	*debezium.Decoder
 	// passed is the last origin that the guard let through.
 	passed origin
+	// named is the last place that had to be named.
+	named debezium.Place
+	name  string
+}
+
+// placeOf returns a change.Event's Place. The guard sees to that of Debezium's events.
+func (d *decoder) placeOf(e *debezium.Event) string {
+	if !e.OwnEpoch {
+		return ""
+	}
+	if e.Place != d.named {
+		d.named, d.name = e.Place, e.Place.Database+"."+e.Place.Schema
+	}
+	return d.name
 }
 
 func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processor, error) {
@@ -124,7 +137,7 @@ func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processo
 	}
 	p.guard = guard{pipeline: host.Of(res), conn: coredb.New(host.Of(res).ClickHouse), waters: map[origin]*debezium.HighWater{}}
 	p.guard.life, p.stop = context.WithCancel(context.Background())
-	p.guard.pipeline.DeclareEvents(timeline.Scope{FileEpoch: options.Epoch, Places: p.places})
+	p.guard.pipeline.DeclareEvents(debezium.Scope{FileEpoch: options.Epoch, Places: p.places})
 	p.rewound.Incr(0)
 	return p, nil
 }
@@ -155,7 +168,7 @@ func (p *processor) step() (host.Step, func()) {
 		if event.Op == 0 {
 			return true
 		}
-		row.Event, row.SourceTable = change.Event{Raw: row.JSON, Op: event.Op, Time: event.Time, Facts: event.Facts}, event.Table
+		row.Event, row.SourceTable = change.Event{Raw: row.JSON, Op: event.Op, Time: event.Time, Facts: event.Facts, Place: decoder.placeOf(&event)}, event.Table
 		unsigned := *row
 		signed := func(image []byte, sign int) bool {
 			if image == nil {
@@ -207,7 +220,7 @@ func (p *processor) decode(decoder *decoder, row *host.Row) (debezium.Event, err
 	return event, err
 }
 
-// explain adds what follows from a message's error. The kafka input has seen to that already.
+// explain adds what follows from a message's error. An ordered input has seen to that already.
 func (p *processor) explain(err error, ordered bool) error {
 	switch {
 	case ordered:

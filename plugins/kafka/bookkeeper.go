@@ -44,7 +44,7 @@ func startBookkeeper(r *reporter, config kafka.ConsumerConfig) *bookkeeper {
 	ctx, cancel := context.WithCancel(context.Background())
 	b.stopHealing = cancel
 	if scope, ok := r.pipeline.Scope(); ok {
-		b.feed = &timeline.Feed{Scope: scope, Source: config.Source, Store: b.conn.Do}
+		b.feed = &timeline.Feed{Scope: timeline.Scope{Scope: scope}, Source: config.Source, Store: b.conn.Do}
 		b.healing.Go(func() { b.heal(ctx) })
 	}
 	return b

@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -10,6 +12,15 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka/timeline"
 )
+
+const metaTopic, metaPosition = "kafka_topic", "kafka_position"
+
+func init() {
+	host.Origins[metaTopic] = func(msg *service.Message) string {
+		partition, offset, _ := strings.Cut(host.Text(msg, metaPosition), ":")
+		return fmt.Sprintf("topic %s, partition %s, offset %s", host.Text(msg, metaTopic), partition, offset)
+	}
+}
 
 // Messages returns records as the input gives them to a pipeline.
 //
@@ -38,8 +49,8 @@ func Messages(records []*kgo.Record, allMetadata bool) service.MessageBatch {
 		}
 		position = append(strconv.AppendInt(position[:0], int64(r.Partition), 10), ':')
 		position = strconv.AppendInt(position, r.Offset, 10)
-		msg.MetaSetMut(host.MetaStream, topic)
-		msg.MetaSetMut(host.MetaPosition, string(position))
+		msg.MetaSetMut(metaTopic, topic)
+		msg.MetaSetMut(metaPosition, string(position))
 		if epoch, stamped := timeline.EpochOf(r); stamped {
 			msg.MetaSetMut(host.MetaEpoch, int64(epoch))
 		}

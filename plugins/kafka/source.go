@@ -61,7 +61,7 @@ func (t topics) Sample(ctx context.Context, store *clickhouse.DB, n int) (servic
 // feed reports false for a pipeline that does not store Debezium's events, and so has no timeline.
 func (t topics) feed(store *clickhouse.DB) (timeline.Feed, bool) {
 	scope, ok := t.pipeline.Scope()
-	return timeline.Feed{Scope: scope, Source: t.Source, Store: timeline.Using(store)}, ok
+	return timeline.Feed{Scope: timeline.Scope{Scope: scope}, Source: t.Source, Store: timeline.Using(store)}, ok
 }
 
 func (t topics) Resync(ctx context.Context, store *clickhouse.DB, r host.Resync) (string, error) {

@@ -34,7 +34,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 	}
 	return host.Feed{
 		Name: Name, CheckpointKey: config.CheckpointKey, Batches: source.Batches(), Status: source.Status, Gauges: gauges,
-		Message: config.message, Companion: config.tombstone,
+		Extras: config.Extras,
 		Run: func(ctx context.Context) error {
 			source.SetDestination(pipeline.Destination(config.Tables))
 			return source.Run(ctx)

@@ -14,6 +14,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc/dba"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
@@ -46,13 +47,13 @@ func openDatabase(conf *service.ParsedConfig, p *host.Pipeline) (host.Source, er
 }
 
 // needs leaves a table that cannot be read to the checks of the store.
-func (d database) needs(ctx context.Context, store *clickhouse.DB) cdc.Needs {
+func (d database) needs(ctx context.Context, store *clickhouse.DB) feed.Needs {
 	if store != nil {
 		if needs, err := d.Destination.Needs(ctx, store); err == nil {
 			return needs
 		}
 	}
-	return cdc.Needs{Script: d.Destination.Script}
+	return feed.Needs{Script: d.Destination.Script}
 }
 
 func (d database) Check(ctx context.Context, store *clickhouse.DB, r *source.Report) bool {

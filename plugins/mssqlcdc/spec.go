@@ -28,8 +28,6 @@ const (
 	fieldTakeoverAfter  = "takeover_after"
 	fieldRewindMargin   = "rewind_margin"
 	fieldTimeZone       = "server_time_zone"
-	fieldMetadata       = "debezium_metadata"
-	fieldTombstones     = "tombstones_on_delete"
 )
 
 // Spec describes the input.
@@ -92,13 +90,7 @@ restored from a backup, are refused until `+"`apdex-stream accept-restore`"+` is
 					"which puts `source.ts_ms` an hour out for changes from before the clocks last changed."),
 		).
 		Fields(host.FormatFields()...).
-		Fields(
-			service.NewBoolField(fieldMetadata).Default(false).Advanced().
-				Description("Whether to set the metadata `database`, `schema`, `table`, `op` and `key`, from which the `kafka` output can make Debezium's "+
-					"topics and keys. The key is the primary key, or else the first unique index, as JSON."),
-			service.NewBoolField(fieldTombstones).Default(false).Advanced().
-				Description("Whether each delete is followed by an empty message with the same metadata, for Kafka's log compaction."),
-		).
+		Fields(host.ExtrasFields()...).
 		Example("A register and its catalog", "Takes a snapshot of both, and then follows their changes.", `
 input:
   mssql_cdc:
@@ -115,7 +107,7 @@ func duration(name, value, description string) *service.ConfigField {
 // Config is the input's settings.
 type Config struct {
 	cdc.Config
-	Metadata, Tombstones bool
+	host.Extras
 }
 
 // ConfigFromParsed reads the settings, for the input and for commands that work on its source.
@@ -139,8 +131,7 @@ func ConfigFromParsed(conf *service.ParsedConfig) (Config, error) {
 			Tables:         f.Tables(fieldTables),
 			Format:         f.Format(f.Text(fieldCheckpointKey)),
 		},
-		Metadata:   f.Flag(fieldMetadata),
-		Tombstones: f.Flag(fieldTombstones),
+		Extras: f.Extras(),
 	}
 	if zone := f.Text(fieldTimeZone); zone != "" {
 		var err error

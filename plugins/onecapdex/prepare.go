@@ -8,7 +8,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
-	"github.com/apdex-stream/apdex-stream/internal/onec/export"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
@@ -25,7 +25,7 @@ func (c *Config) task(p *host.Pipeline, warn func(string)) host.Task {
 		}
 		defer func() { err = errors.Join(err, db.Close()) }()
 		if !p.Layout.Exports && !p.Upkeep {
-			if err := export.RefuseDated(ctx, db, c.Mapping.Domain); err != nil {
+			if err := source.NoDatabases.Check(ctx, db, c.Mapping.Domain); err != nil {
 				return err
 			}
 		}

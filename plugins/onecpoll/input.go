@@ -38,7 +38,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 	pipeline := host.Of(res)
 	source := poll.New(pipeline.ClickHouse, downstream{pipeline}, res.Logger())
 	return host.Feed{
-		Name: Name, CheckpointKey: config.CheckpointKey, Batches: source.Batches(), Status: source.Status,
+		Name: Name, CheckpointKey: config.CheckpointKey, Batches: source.Batches(), Status: source.Status, Extras: host.FieldsOf(conf).Extras(),
 		Gauges: map[string]func(feed.Status) float64{"apdex_stream_poll_pass_timestamp_seconds": host.ConfirmedGauge},
 		Run: func(ctx context.Context) error {
 			if err := complete(&config, pipeline); err != nil {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/onec"
-	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/poll"
 )
 
@@ -84,6 +84,7 @@ A restructuring, an `+"`X1`"+` twin and a restore need no command. A second proc
 			duration(fieldRewindMargin, "10m", "How much, at least, is read again when the output moves to another ClickHouse replica."),
 		).
 		Fields(host.FormatFields()...).
+		Fields(host.ExtrasFields()...).
 		Fields(
 			unused(service.NewStringField("on_gap")), unused(service.NewBoolField("enable_capture")),
 			unused(service.NewDurationField("capture_timeout")), unused(service.NewStringField("server_time_zone")),
@@ -124,7 +125,7 @@ func configFromParsed(conf *service.ParsedConfig) (poll.Config, error) {
 func complete(c *poll.Config, p *host.Pipeline) error {
 	c.Destination, c.Columns = p.Destination(c.Tables), map[string][]string{}
 	for _, name := range c.Tables {
-		c.Columns[cdc.TableKey(name)] = p.SourceColumns(name)
+		c.Columns[feed.TableKey(name)] = p.SourceColumns(name)
 	}
 	mapping := p.OneC()
 	switch {

@@ -34,10 +34,11 @@ pipeline:
   processors:
     - mapping: 'root.single = "${A_PASSWORD}"'
     - mutation: root.plain = "${A_TOKEN}"
+    - mutation: root.asked = env("A_PASSWORD")
     - mutation: "root.double = \"\"\"${B}.\"\"\""
 output: {stdout: {}}
 `)
-	want := `{"double":"say \"a\\b\".","plain":"it's","single":"it's"}`
+	want := `{"asked":"it's","double":"say \"a\\b\".","plain":"it's","single":"it's"}`
 	harness.WriteFile(t, env.Dir, "a_benthos_test.yaml", "tests:\n  - name: a\n    input_batch: [{content: '{}'}]\n    output_batches: [[{json_equals: "+want+"}]]\n")
 	env.Stdin = "{}\n"
 	require.JSONEq(t, want, env.Output(t, "-e", "my.env", "--set", "http.enabled=false", "-c", "a.yaml"))

@@ -9,12 +9,24 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 )
 
 // pgChange is an event of PostgreSQL's connector. LACK stands for Debezium's placeholder.
 type pgChange struct{ op, before, after string }
+
+func (c pgChange) event(table string, lsn int) string {
+	event := fmt.Sprintf(`{"before":%s,"after":%s,"op":%q,"source":{"table":%q,"lsn":%d}}`, c.before, c.after, c.op, table, lsn)
+	return strings.ReplaceAll(event, "LACK", `"__debezium_unavailable_value"`)
+}
+
+// netRows returns the rows of the table t, each with the sum of its signs.
+func netRows(t *testing.T, db *clickhouse.DB) (rows []string) {
+	require.NoError(t, db.QueryRow(t.Context(), "SELECT groupArray(toString(tuple(*))) FROM (SELECT * EXCEPT sign, sum(sign) AS n FROM t GROUP BY ALL HAVING n != 0)").Scan(&rows))
+	return rows
+}
 
 // bothWays passes changes through Kafka into a table t, bundled and not, and checks its rows and the dead letters' reasons.
 func bothWays(t *testing.T, table, steps string, changes []pgChange, rows []string, reasons ...string) {
@@ -27,8 +39,7 @@ func bothWays(t *testing.T, table, steps string, changes []pgChange, rows []stri
 	t.Cleanup(client.Close)
 	var records []*kgo.Record
 	for i, c := range changes {
-		event := fmt.Sprintf(`{"before":%s,"after":%s,"op":%q,"source":{"table":"t","lsn":%d}}`, c.before, c.after, c.op, 100+i)
-		records = append(records, kgo.StringRecord(strings.ReplaceAll(event, "LACK", `"__debezium_unavailable_value"`)))
+		records = append(records, kgo.StringRecord(c.event("t", 100+i)))
 	}
 	require.NoError(t, client.ProduceSync(t.Context(), records...).FirstErr())
 
@@ -51,9 +62,8 @@ func bothWays(t *testing.T, table, steps string, changes []pgChange, rows []stri
 			})
 			require.Zero(t, p.Term().Code)
 
-			var stored, failed []string
-			require.NoError(t, db.QueryRow(t.Context(), "SELECT groupArray(toString(tuple(*))) FROM (SELECT * EXCEPT sign, sum(sign) AS n FROM t GROUP BY ALL HAVING n != 0)").Scan(&stored))
-			require.ElementsMatch(t, rows, stored, group+ending)
+			var failed []string
+			require.ElementsMatch(t, rows, netRows(t, db), group+ending)
 			require.NoError(t, db.QueryRow(t.Context(), "SELECT groupArray(reason) FROM (SELECT reason FROM dead_letters FINAL ORDER BY origin)").Scan(&failed))
 			require.Len(t, failed, len(reasons), group+ending)
 			for i, reason := range reasons {

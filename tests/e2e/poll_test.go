@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/apdex-stream/apdex-stream/tests/chtest"
 	"github.com/apdex-stream/apdex-stream/tests/harness"
 	"github.com/apdex-stream/apdex-stream/tests/infobase"
 	"github.com/apdex-stream/apdex-stream/tests/pgtest"
@@ -226,4 +227,17 @@ func TestAFirstReadGoesOnFromWhereItWasKilled(t *testing.T) {
 	process.Eventually(s.shows("full pass ", true))
 	require.NoError(t, json.Unmarshal([]byte(s.Output(t, "status", "--format", "json")), &status))
 	require.Equal(t, "streaming", status[0].State)
+}
+
+func TestPollingSetsDebeziumsMetadataAsCaptureDoes(t *testing.T) {
+	t.Parallel()
+	source := standin.NewStandIn(t, standin.Russian())
+	workload.New(source, workload.Options{Seed: 1, Operations: 2}).History(3, time.Now().Add(-time.Hour), time.Now())
+	env := harness.Env{Dir: t.TempDir(), Vars: map[string]string{"CLICKHOUSE_DSN": chtest.DSN(t), "ORDERS_MSSQL_DSN": source.DSN()}}
+	input, _, _ := strings.Cut(polling(shippedOrders(t)), "\npipeline:")
+	input = strings.Replace(input, "    checkpoint_key:", "    debezium_metadata: true\n    tombstones_on_delete: true\n    written_at: _Fld29779\n    checkpoint_key:", 1)
+	harness.WriteFile(t, env.Dir, "orders.yaml", input+"\npipeline: {processors: [{mapping: 'root = [@schema, @table, @op, @key].join(\" \")'}]}\noutput: {stdout: {}}\n")
+	process := env.Start(t, "-c", "orders.yaml")
+	process.WaitLog(`dbo _Reference105 r {"_IDRRef":"`)
+	process.WaitLog(`dbo _InfoRg29771 r {"`)
 }

@@ -3,7 +3,9 @@ package scoring
 import (
 	"flag"
 	"fmt"
-	"math"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"slices"
 	"testing"
 	"time"
@@ -11,115 +13,128 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
+	"github.com/apdex-stream/apdex-stream/internal/apdex/report"
+	"github.com/apdex-stream/apdex-stream/internal/app/web/page"
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 
 var (
-	benchRows = flag.Int("rows", 1_000_000, "how many measurements the query benchmark spreads over 100 days")
+	benchRows = flag.Int("rows", 1_000_000, "how many measurements the benchmark of the page spreads over three years")
 	benchDSN  = flag.String("dsn", "", "keep the benchmark's rows in this database, and reuse them if they are there")
 )
 
 const (
 	benchOperations = 500
-	benchDays       = 100
+	benchDays       = 1095
 )
 
-// One domain holds all rows. Operations are used by Zipf's law, durations are log-normal around a
-// median of each operation's own, there are 1,000 users, and a release comes every 10 days.
+// Operations are used by Zipf's law around the clock, durations are log-normal around a median of each
+// operation's own, there are 1,000 users, and a release comes every 10 days.
 const fillSQL = `
 INSERT INTO measurements (domain, operation_id, started_at, session, recorded_at, duration_ms, weight, user, failed, comment, config_version, client, sign)
 WITH toUInt32(pow(%[5]d, cityHash64(number, 1) / 0xFFFFFFFFFFFFFFFF)) AS operation, cityHash64(number, 2) %% 1000 AS person
-SELECT 'erp', reinterpretAsUUID(MD5(toString(operation))),
+SELECT '%[6]s', arrayMap(n -> reinterpretAsUUID(MD5(toString(n))), range(1, %[5]d + 1))[operation],
     fromUnixTimestamp64Milli(toInt64(%[3]d + number * %[4]f), 'UTC') AS start, person + 1000 * intDiv(number, 100000), start + 60,
     toInt64(randLogNormal(0, 0.9) * (100 + cityHash64(operation) %% 2000)), 1, concat('Пользователь ', toString(person)), number %% 199 = 0,
     concat('{"КонфВер":"', version, '"}'), concat('2.5.', toString(intDiv(toUnixTimestamp(start), 864000)), '.1') AS version,
     ['Тонкий клиент', 'Веб-клиент', ''][person %% 3 + 1], 1
 FROM numbers(%[1]d, %[2]d)`
 
-func fill(w *world) {
+func fill(w *world, domain, zone string, rows int) {
 	const chunk = 1_000_000
-	w.publish(apdex.Settings{Domain: "erp", TimeZone: "Europe/Moscow"})
-	w.exec(`INSERT INTO operations_changes (domain, operation_id, name, target_ms, sign, _version, _arrived_at)
-		SELECT 'erp', reinterpretAsUUID(MD5(toString(number))), concat('Операция', toString(number)), 500 * (1 + number % 8), 1, '1', now()
-		FROM numbers(?)`, benchOperations+1)
-	length := benchDays * 24 * time.Hour
-	from, spacing := time.Now().Add(-length).UnixMilli(), float64(length.Milliseconds())/float64(*benchRows)
-	for first := 0; first < *benchRows; first += chunk {
-		w.exec(fmt.Sprintf(fillSQL, first, min(chunk, *benchRows-first), from, spacing, benchOperations))
+	w.publish(apdex.Settings{Domain: domain, TimeZone: zone})
+	if len(w.scores(apdex.Query{Filter: apdex.Filter{Domains: []string{domain}}})) > 0 {
+		return
 	}
-	require.Eventually(w.t, func() bool {
-		var merges uint64
-		return w.db.QueryRow(w.t.Context(), "SELECT count() FROM system.merges").Scan(&merges) == nil && merges == 0
-	}, 10*time.Minute, time.Second)
+	w.exec(`INSERT INTO operations_changes (domain, operation_id, name, target_ms, sign, _version, _arrived_at)
+		SELECT ?, reinterpretAsUUID(MD5(toString(number))), concat('Операция', toString(number)), 500 * (1 + number % 8), 1, '1', now()
+		FROM numbers(?)`, domain, benchOperations+1)
+	length := benchDays * 24 * time.Hour
+	from, spacing := time.Now().Add(-length).UnixMilli(), float64(length.Milliseconds())/float64(rows)
+	for first := 0; first < rows; first += chunk {
+		w.exec(fmt.Sprintf(fillSQL, first, min(chunk, rows-first), from, spacing, benchOperations, domain))
+	}
 }
 
-// BenchmarkQueries times each query of the page, alone. The operation is the busiest one.
-func BenchmarkQueries(b *testing.B) {
+// BenchmarkViews times the page's answers and some reports, one at a time and with nothing cached. The clocks of the
+// large domain change twice a year, and a small one is in another zone. The operation is the busiest.
+func BenchmarkViews(b *testing.B) {
 	if *benchDSN == "" {
 		*benchDSN = chtest.DSN(b)
 	}
 	w := newWorldAt(b, *benchDSN)
-	if len(w.scores(apdex.Query{})) == 0 {
-		fill(w)
+	fill(w, "erp", "Europe/Berlin", *benchRows)
+	fill(w, "shop", "Asia/Kathmandu", *benchRows/500)
+	began := time.Now()
+	days := w.sum(apdex.BusyDay)
+	b.Logf("%d days summed in %s", days, time.Since(began).Round(time.Second))
+	require.Eventually(b, func() bool {
+		var merges uint64
+		return w.db.QueryRow(b.Context(), "SELECT count() FROM system.merges").Scan(&merges) == nil && merges == 0
+	}, 10*time.Minute, time.Second)
+	var measurements, totals uint64
+	require.NoError(b, w.db.QueryRow(b.Context(), `SELECT sumIf(bytes_on_disk, table = 'measurements'), sumIf(bytes_on_disk, table = 'measurement_totals')
+		FROM system.parts WHERE active AND database = currentDatabase()`).Scan(&measurements, &totals))
+	b.Logf("measurements take %d MB, and their totals %d MB", measurements>>20, totals>>20)
+
+	erp := apdex.Filter{Domains: []string{"erp"}}
+	busiest := slices.MaxFunc(w.scores(apdex.Query{By: []apdex.Key{apdex.ByOperation}}), func(a, b apdex.Score) int { return int(a.Count - b.Count) })
+	require.EqualValues(b, *benchRows, w.scores(apdex.Query{Filter: erp})[0].Count)
+
+	run := func(name string, ask func()) {
+		b.Run(name, func(b *testing.B) {
+			var took []time.Duration
+			for b.Loop() {
+				began := time.Now()
+				ask()
+				took = append(took, time.Since(began))
+			}
+			slices.Sort(took)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(took[len(took)/2].Milliseconds()), "median-ms")
+		})
 	}
-	all := w.scores(apdex.Query{By: []apdex.Key{apdex.ByOperation}})
-	busiest := slices.MaxFunc(all, func(a, b apdex.Score) int { return int(a.Count - b.Count) })
-	require.EqualValues(b, *benchRows, w.scores(apdex.Query{})[0].Count)
-	domains, err := apdex.ActiveDomains(b.Context(), w.db)
-	require.NoError(b, err)
-	newest, err := apdex.Newest(b.Context(), w.db, domains)
-	require.NoError(b, err)
+	reader := w.reader()
+	view := func(name, address string) {
+		run(name, func() {
+			mux, response := http.NewServeMux(), httptest.NewRecorder()
+			page.Mount(mux, reader, nil)
+			mux.ServeHTTP(response, httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/api/"+address, nil))
+			require.Equal(b, http.StatusOK, response.Code, response.Body.String())
+		})
+	}
+	operation := "operation?domain=erp&operation=" + busiest.OperationID
+	for _, period := range []string{"24h", "2d", "14d", "100d", "1y", "1100d"} {
+		view("scores/overview/"+period, "overview?range="+period)
+		view("scores/domain/"+period, "domain?domain=erp&range="+period)
+		view("scores/operation/"+period, operation+"&range="+period)
+	}
+	view("scores/historical/1100d", "domain?domain=erp&range=1100d&targets=historical")
+	view("scores/release", "release?domain=erp")
+	for _, period := range []string{"1y", "1100d"} {
+		view("details/domain/"+period, "domain?domain=erp&details=on&range="+period)
+		view("details/operation/"+period, operation+"&details=on&range="+period)
+		view("details/user/"+period, "domain?domain=erp&user="+url.QueryEscape("Пользователь 7")+"&range="+period)
+	}
+	view("details/release", "release?domain=erp&details=on")
 
-	for _, days := range []int{1, benchDays} {
-		period := apdex.Period{From: newest["erp"].AddDate(0, 0, -days), To: newest["erp"]}
-		step := map[int]apdex.Key{1: apdex.ByFiveMinutes, benchDays: apdex.ByDay}[days]
-		domain := apdex.Query{Period: period, Filter: apdex.Filter{Domains: []string{"erp"}}}
-		list, historical, operation := domain, domain, domain
-		list.Percentiles, historical.Historical, operation.Operations = days == 1, true, []string{busiest.OperationID}
-		ranked := operation
-		ranked.Percentiles = true
-		selection := apdex.Selection{Domain: "erp", OperationID: busiest.OperationID, Period: period}
-		total := w.scores(ranked)[0]
+	year := apdex.Query{Period: apdex.Period{From: time.Now().AddDate(-1, 0, 0), To: time.Now()}, Filter: erp, By: []apdex.Key{apdex.ByOperation}}
+	run("year/operations", func() { w.scores(year) })
+	run("year/sla", func() { w.report(report.Options{From: "1y", Filter: erp, SLA: "0.85"}) })
+	run("year/sla_by_operation", func() { w.report(report.Options{From: "1y", Filter: erp, SLA: "0.85", By: []string{"operation"}}) })
+	run("year/sla_by_operation_in_working_hours", func() {
+		w.report(report.Options{From: "1y", Filter: erp, SLA: "0.85", By: []string{"operation"}, Hours: "9-18", Days: "mon-fri"})
+	})
+	run("details/report_by_operation/1y", func() { w.report(report.Options{From: "1y", Filter: erp, By: []string{"operation"}}) })
 
-		run := func(name string, query func() error) {
-			b.Run(fmt.Sprintf("%dd/%s", days, name), func(b *testing.B) {
-				for b.Loop() {
-					require.NoError(b, query())
-				}
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(math.Round(b.Elapsed().Seconds()*1000/float64(b.N)), "ms/query")
-			})
-		}
-		scores := func(name string, q apdex.Query, by ...apdex.Key) {
-			q.By, q.Brief = by, !slices.Contains([]string{"total", "operations", "operation_total", "release_side"}, name)
-			run(name, func() error { return failure(apdex.Scores(b.Context(), w.db, q)) })
-		}
-		run("newest", func() error { return failure(apdex.Newest(b.Context(), w.db, domains)) })
-		scores("tiles", domain, apdex.ByDomain)
-		scores("tile_timelines", domain, apdex.ByDomain, step)
-		scores("total", domain)
-		scores("timeline", domain, step)
-		scores("timeline_historical", historical, step)
-		scores("operations", list, apdex.ByOperation)
-		scores("users", domain, apdex.ByUser)
-		scores("clients", domain, apdex.ByClient)
-		scores("versions", domain, apdex.ByVersion)
-		run("releases", func() error { return failure(apdex.Releases(b.Context(), w.db, "erp", period)) })
-		scores("operation_total", ranked, apdex.ByOperation)
-		scores("operation_timeline", ranked, step)
-		scores("operation_users", operation, apdex.ByUser)
-		run("operation_histogram", func() error { return failure(apdex.Histogram(b.Context(), w.db, selection, 1000)) })
-		run("operation_slowest", func() error { return failure(apdex.Slowest(b.Context(), w.db, selection, total, 20)) })
-
-		if days == benchDays {
-			releases, err := apdex.Releases(b.Context(), w.db, "erp", period)
-			require.NoError(b, err)
-			side, release := domain, releases[len(releases)/2]
-			side.Period = apdex.Period{From: release.Time.AddDate(0, 0, -7), To: release.Time.AddDate(0, 0, 7)}
-			side.Versions, side.Percentiles = []string{release.Version}, true
-			scores("release_side", side, apdex.ByOperation)
-		}
+	// A trial target has every row read.
+	for name, scan := range map[string]struct {
+		from    string
+		domains []string
+	}{"one_offset": {"04-01", erp.Domains}, "clock_change": {"03-15", erp.Domains}, "mixed_zones": {"03-15", []string{"erp", "shop"}}} {
+		from := at(fmt.Sprintf("%d-%sT00:00:00Z", time.Now().Year()-1, scan.from))
+		q := apdex.Query{Period: apdex.Period{From: from, To: from.AddDate(0, 0, 100)}, By: []apdex.Key{apdex.ByDay}, TrialTarget: time.Second, Brief: true}
+		q.Domains = scan.domains
+		run("scan/100d/"+name, func() { w.scores(q) })
 	}
 }
-
-func failure[T any](_ T, err error) error { return err }

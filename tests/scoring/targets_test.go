@@ -133,7 +133,7 @@ func TestPublishingStoresOnlyChangesAndRemovesOnlyExpiredRows(t *testing.T) {
 	require.Eventually(t, func() bool { return count("measurements WHERE domain = 'd'") == 1 }, time.Minute, 20*time.Millisecond)
 	w.publish(settings)
 	require.EqualValues(t, 1, count("domain_settings"))
-	require.EqualValues(t, 1, count("system.mutations WHERE database = currentDatabase()"))
+	require.EqualValues(t, 1, count("system.mutations WHERE database = currentDatabase() AND command LIKE '%DELETE%'"))
 	require.EqualValues(t, 2, count("measurements"))
 
 	require.NoError(t, apdex.Retire(t.Context(), w.db, "d"))

@@ -123,6 +123,21 @@ func (w *world) scores(q apdex.Query) []apdex.Score {
 	return scores
 }
 
+// sum brings the totals up to date, and returns how many days that took.
+func (w *world) sum(least int64) (days int) {
+	w.t.Helper()
+	totals := apdex.Totals{Least: least}
+	// The second look confirms the work, and the fourth what that has made useless.
+	for range 4 {
+		_, err := totals.Look(w.t.Context(), w.db)
+		require.NoError(w.t, err)
+		n, err := totals.Update(w.t.Context(), w.db)
+		require.NoError(w.t, err)
+		days += n
+	}
+	return days
+}
+
 func id(n int) uuid.UUID { return uuid.NewMD5(uuid.Nil, fmt.Append(nil, n)) }
 
 func at(text string) time.Time {

@@ -1,6 +1,9 @@
 package slowdowns
 
 import (
+	"fmt"
+	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -82,4 +85,32 @@ func TestASlowdownAcrossTheTurnOfAMonthIsOneIncident(t *testing.T) {
 	s.Finish()
 	require.Len(t, s.Scan(s.Start, s.End), 1)
 	require.Equal(t, s.Scan(s.Start, s.End), s.Scan(april+minute, s.End))
+}
+
+func TestABusyOperationThatRecoversDoesNotEndTheSlowdownOfAnother(t *testing.T) {
+	t.Parallel()
+	random, began := rand.New(rand.NewPCG(1, 0)), march2.Unix()+9*24*hour+10*hour
+	scanner := detect.NewScanner(time.UTC, march2, time.Unix(began+8*hour, 0))
+	for at := march2.Unix(); at < began+8*hour; at += 6 {
+		row := detect.Row{StartedAt: at, RecordedAt: at + 5, Operation: "busy", Session: random.Int64N(50)}
+		row.User = fmt.Sprint(row.Session)
+		ms, slowFor := 1000*math.Exp(0.5*random.NormFloat64()), int64(10*minute)
+		if at%180 == 0 {
+			row.Operation, slowFor = "rare", 3*hour
+		}
+		if at >= began && at < began+slowFor {
+			ms *= 5
+		}
+		row.MS = int64(ms)
+		scanner.Add(row)
+		if at > began+30*minute && at < began+3*hour && at%minute == 0 {
+			for _, found := range scanner.Slowdowns() {
+				require.Zero(t, found.EndedAt, "after %d minutes", (at-began)/minute)
+			}
+		}
+	}
+	scanner.Flush()
+	found := scanner.Slowdowns()
+	require.Len(t, found, 1)
+	require.InDelta(t, began+3*hour, found[0].EndedAt, 10*minute)
 }

@@ -24,6 +24,8 @@ type Watch struct {
 	sizes   map[string]measured
 	ready   bool
 	summary string
+	// yielding is when GivesWay began to say yes.
+	yielding time.Time
 
 	recounts, replays, details thrift
 }
@@ -57,6 +59,17 @@ func (t *thrift) start() (stop func()) {
 		t.ended, t.took = time.Now(), time.Since(began)
 		t.paid = later(t.paid, began.Add(-time.Hour)).Add(oneIn * t.took)
 	}
+}
+
+// GivesWay reports whether to leave the processor to a backlog, whose rows would soon have the scanner start
+// over. It does so for ten minutes at a time, since a domain may be that busy all day.
+func (w *Watch) GivesWay(catchingUp bool) bool {
+	if !catchingUp || !w.yielding.IsZero() && time.Since(w.yielding) > 10*time.Minute {
+		w.yielding = time.Time{}
+	} else if w.yielding.IsZero() {
+		w.yielding = time.Now()
+	}
+	return !w.yielding.IsZero()
 }
 
 // Advance judges the whole minutes before until, all of whose rows should be stored. It returns a line for `status`.

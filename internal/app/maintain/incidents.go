@@ -16,11 +16,11 @@ import (
 )
 
 // IncidentsJob looks for incidents in every domain of the store.
-func IncidentsJob(reader *clickhouse.Link) jobs.Job {
+func IncidentsJob(reader *clickhouse.Link, idle func() bool) jobs.Job {
 	const pause = 10 * time.Second
 	watches, due := map[string]*incident.Watch{}, jobs.Sticky(pause)
 	return jobs.Job{
-		Name: "incidents", Owner: jobs.StoreOwner, Look: pause / 2,
+		Name: "incidents", Owner: jobs.StoreOwner, Look: pause / 2, Idle: idle,
 		Due: func(ctx context.Context, db *clickhouse.DB, last jobs.Result) (bool, error) {
 			// Only the process that runs the job keeps the detectors in memory.
 			if !last.Ours() {
@@ -51,6 +51,10 @@ func watchDomains(ctx context.Context, db *clickhouse.DB, watches map[string]*in
 	if err != nil {
 		return "", err
 	}
+	flooded, err := apdex.CatchingUp(ctx, db)
+	if err != nil {
+		return "", err
+	}
 	var (
 		summaries []string
 		failures  []error
@@ -63,14 +67,19 @@ func watchDomains(ctx context.Context, db *clickhouse.DB, watches map[string]*in
 			summaries = append(summaries, domain.Name+" waits for its snapshot")
 			continue
 		}
+		watch := cmp.Or(watches[domain.Name], &incident.Watch{})
+		watches[domain.Name] = watch
+		if watch.GivesWay(slices.Contains(flooded, domain.Name)) {
+			summaries = append(summaries, domain.Name+" waits until it has caught up")
+			continue
+		}
 		var lag time.Duration
 		for _, r := range own {
 			if r.Running() {
 				lag = max(lag, r.Lag)
 			}
 		}
-		watches[domain.Name] = cmp.Or(watches[domain.Name], &incident.Watch{})
-		summary, err := watches[domain.Name].Advance(ctx, db, domain, time.Now().Add(-transit-lag))
+		summary, err := watch.Advance(ctx, db, domain, time.Now().Add(-transit-lag))
 		summaries, failures = append(summaries, summary), append(failures, err)
 	}
 	return strings.Join(summaries, "; "), errors.Join(failures...)

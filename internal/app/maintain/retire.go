@@ -23,7 +23,7 @@ var dataTables = []string{
 	"measurements_changes", "operations_changes", "profiles_changes", "profile_operations_changes",
 	"measurements_versions", "operations_versions", "profiles_versions", "profile_operations_versions",
 	"measurements", "operations", "profiles", "profile_operations", "dead_letters", "verifications", "reminders",
-	"export_files", "export_operations",
+	"export_files", "export_operations", "measurement_totals",
 }
 
 //go:embed domains.sql

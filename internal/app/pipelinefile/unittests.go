@@ -1,12 +1,14 @@
 package pipelinefile
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"gopkg.in/yaml.v3"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/envfile"
@@ -48,12 +50,35 @@ func (l *Loader) PrepareTests(paths []string) error {
 			}
 		}
 	}
-	for name, value := range pasted {
+	return paste(pasted)
+}
+
+// paste puts the escaped values in the environment, and has Bloblang's env give them as they were.
+func paste(escaped map[string]string) error {
+	plain := map[string]string{}
+	for name, value := range escaped {
 		if value != os.Getenv(name) {
+			plain[name] = os.Getenv(name)
 			_ = os.Setenv(name, value) // The name is in the environment already.
 		}
 	}
-	return nil
+	if len(plain) == 0 {
+		return nil
+	}
+	spec := bloblang.NewPluginSpec().Impure().Param(bloblang.NewStringParam("name")).Param(bloblang.NewBoolParam("no_cache").Default(false))
+	return bloblang.RegisterFunctionV2("env", spec, func(args *bloblang.ParsedParams) (bloblang.Function, error) {
+		name, err := args.GetString("name")
+		value, set := os.LookupEnv(name)
+		if value == escaped[name] {
+			value = cmp.Or(plain[name], value)
+		}
+		return func() (any, error) {
+			if !set {
+				return nil, nil
+			}
+			return value, nil
+		}, err
+	})
 }
 
 func escaped(value string, style yaml.Style) string {

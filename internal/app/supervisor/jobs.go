@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/apdex-stream/apdex-stream/internal/app/jobs"
 	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
 	"github.com/apdex-stream/apdex-stream/internal/app/notify"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
@@ -15,9 +16,9 @@ func (s *Supervisor) startJobs(ctx context.Context, reader *clickhouse.Link) (st
 	ctx, cancel := context.WithCancel(ctx)
 	settings := s.options.Settings
 	var running sync.WaitGroup
-	incidents := maintain.IncidentsJob(reader)
-	incidents.Idle = s.leavesStoreAlone
-	running.Go(func() { incidents.Keep(ctx, settings.ClickHouse, s.options.Log) })
+	for _, job := range []jobs.Job{maintain.IncidentsJob(reader, s.leavesStoreAlone), maintain.TotalsJob(reader, s.leavesStoreAlone)} {
+		running.Go(func() { job.Keep(ctx, settings.ClickHouse, s.options.Log) })
+	}
 	running.Go(func() { notify.Keep(ctx, settings, reader, s.options.Log) })
 	return func() {
 		cancel()

@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/onec"
@@ -55,16 +54,6 @@ func kindOf(dated bool) string {
 		return noteDated
 	}
 	return noteNumbered
-}
-
-// RefuseDated fails for a domain that holds dated rows, and is about to be fed from a database.
-func RefuseDated(ctx context.Context, db *clickhouse.DB, domain string) error {
-	notes, err := notesOf(domain).All(ctx, db)
-	if _, dated := notes[noteDated]; err != nil || !dated {
-		return err
-	}
-	return fmt.Errorf("the domain %s holds rows of 1C's export in a format older than 1.0.0.2, whose starts are whole seconds, so this source "+
-		"would store those measurements again: give this pipeline another domain, or remove the rows with `apdex-stream retire --data %[1]s`", domain)
 }
 
 // LastStored returns a number that changes whenever exports have been stored in a domain.

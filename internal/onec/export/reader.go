@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/onec"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
@@ -171,7 +172,7 @@ func (r *Reader) send(ctx context.Context, n int, backlog bool) error {
 			return err
 		}
 	}
-	return r.outbox.Put(ctx, r.events.Take(n), backlog)
+	return r.outbox.Put(ctx, feed.Batch{Events: r.events.Take(n), Backlog: backlog})
 }
 
 func (r *Reader) saveNotes(ctx context.Context) error {
@@ -182,7 +183,15 @@ func (r *Reader) saveNotes(ctx context.Context) error {
 			own[kind] = written
 		}
 	}
-	return r.inStore(ctx, func(ctx context.Context, db *clickhouse.DB) error { return notesOf(r.domain()).Put(ctx, db, own) })
+	return r.inStore(ctx, func(ctx context.Context, db *clickhouse.DB) error {
+		if _, dated := own[noteDated]; dated {
+			const held = "rows of 1C's export in a format older than 1.0.0.2, whose starts are whole seconds, so this source would store those measurements again"
+			if err := source.NoDatabases.Raise(ctx, db, r.domain(), held); err != nil {
+				return err
+			}
+		}
+		return notesOf(r.domain()).Put(ctx, db, own)
+	})
 }
 
 // commit ends the round, once all its rows are stored.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc/dba"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
@@ -29,7 +30,7 @@ type Checked struct {
 	Tables []mssql.Name
 	// Columns are those that the processors declare, and Needs tells which others the pipeline uses.
 	Columns map[mssql.Name][]string
-	Needs   Needs
+	Needs   feed.Needs
 	// EnablesCapture says that the pipeline may turn capture on by itself.
 	EnablesCapture bool
 	// Scripts is the folder of the DBA's scripts, for the fixes to name.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
@@ -183,7 +184,7 @@ func (d Direct) watch(behind func(context.Context, mssql.Name, Table, bool) (str
 			return source.Lag{}, err
 		}
 		for _, name := range d.Config.Tables {
-			state, known := record.State.Tables[TableKey(name)]
+			state, known := record.State.Tables[feed.TableKey(name)]
 			reason, err := behind(ctx, name, state, known)
 			switch {
 			case err != nil:

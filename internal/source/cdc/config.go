@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
@@ -24,14 +25,14 @@ type Config struct {
 	Tables        []mssql.Name
 	CheckpointKey string
 	// Destination comes from the rest of the pipeline.
-	Destination Destination
+	Destination feed.Destination
 
 	Snapshot      bool
 	StopOnGap     bool
 	EnableCapture bool
 
 	BatchRows int
-	Format    Format
+	Format    feed.Format
 	// Zone is the server's time zone, or nil to go by its current offset.
 	Zone *time.Location
 
@@ -67,12 +68,6 @@ func (c Config) Validate() error {
 	}
 	return nil
 }
-
-// TableKey returns a table's key in Tables.
-func TableKey(name mssql.Name) string { return strings.ToLower(name.String()) }
-
-// ErrCannotSweep is what a Pipeline returns when its output has no way to remove rows.
-var ErrCannotSweep = errors.New("the output cannot remove rows")
 
 // Pipeline is what a Source needs to know of the components that it feeds.
 type Pipeline interface {

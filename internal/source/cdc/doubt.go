@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/doubt"
@@ -17,7 +18,7 @@ const doubtUnswept = "unswept"
 func heldTables(progress Progress, tables []mssql.Name) string {
 	var held []string
 	for _, name := range tables {
-		if progress.Tables[TableKey(name)].Held {
+		if progress.Tables[feed.TableKey(name)].Held {
 			held = append(held, name.String())
 		}
 	}
@@ -37,7 +38,7 @@ func HeldDoubt(domain, tables string) doubt.Doubt {
 func (s *session) markHeld(ctx context.Context, db *clickhouse.DB, progress Progress) (err error) {
 	d, held := s.config.Destination, heldTables(progress, s.config.Tables)
 	switch {
-	case d.target() == "", s.markedHeld != nil && *s.markedHeld == held:
+	case d.Target() == "", s.markedHeld != nil && *s.markedHeld == held:
 		return nil
 	case held != "":
 		err = doubt.Raise(ctx, db, HeldDoubt(d.Name(), held))
@@ -64,7 +65,7 @@ func healing(progress Progress) bool {
 // markUnswept puts the destination in doubt after a gap whose vanished rows cannot be removed.
 func (s *session) markUnswept(ctx context.Context, table mssql.Name) error {
 	d := s.config.Destination
-	if d.target() == "" {
+	if d.Target() == "" {
 		return nil
 	}
 	return s.inStore(ctx, func(ctx context.Context, db *clickhouse.DB) error {

@@ -8,15 +8,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
 func TestAVariantIsWrittenByItsBaseType(t *testing.T) {
-	column := mssql.Column{Type: "sql_variant"}
+	column := mssql.Column{Name: "v", Type: "sql_variant"}
 	for base, want := range map[string]string{"numeric": `"1.5"`, "varbinary": `"MS41"`} {
-		got, err := Format{Decimals: DecimalPrecise}.appendValue(nil, &column, column.Kind(), mssql.VariantValue{Type: base, Value: []byte("1.5")})
+		got, err := feed.Format{Decimals: feed.DecimalPrecise}.Imager([]mssql.Column{column})(nil, []any{mssql.VariantValue{Type: base, Value: []byte("1.5")}})
 		require.NoError(t, err)
-		assert.Equal(t, want, string(got))
+		assert.Equal(t, `{"v":`+want+"}", string(got))
 	}
 }
 
@@ -31,7 +32,7 @@ func measurement() func() error {
 	for _, kind := range []string{"binary", "numeric", "numeric", "datetime2", "numeric", "numeric", "nvarchar", "datetime2", "numeric", "nvarchar", "datetime2", "binary"} {
 		columns = append(columns, mssql.Column{Name: "_Fld29772", Type: kind})
 	}
-	e := newEncoder(Format{}, "orders", mssql.Name{Schema: "dbo", Table: "_InfoRg29771"}, 0, columns)
+	e := newEncoder(feed.Format{}, "orders", mssql.Name{Schema: "dbo", Table: "_InfoRg29771"}, 0, columns)
 	return func() error {
 		e.buf, e.ends = e.buf[:0], e.ends[:0]
 		return e.change(nil, values, mssql.Cursor{Commit: change.LSN{3: 42}, Command: 1, Operation: mssql.Insert}, now)

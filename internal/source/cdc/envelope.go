@@ -7,6 +7,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
@@ -15,11 +16,8 @@ const maxBatchBytes = 4 << 20
 
 // encoder writes one table's rows as Debezium events, a batch at a time, into one buffer per batch.
 type encoder struct {
-	format  Format
-	columns []mssql.Column
-	kinds   []mssql.Kind
-	// labels are `{"name":` and `,"name":`; origin is the constant start of `source`.
-	labels [][]byte
+	image func(dst []byte, values []any) ([]byte, error)
+	// origin is the constant start of `source`.
 	origin []byte
 
 	buf  []byte
@@ -30,14 +28,8 @@ type encoder struct {
 	tail []byte
 }
 
-func newEncoder(format Format, database string, name mssql.Name, epoch uint16, columns []mssql.Column) *encoder {
-	e := &encoder{format: format, columns: columns}
-	opening := byte('{')
-	for _, c := range columns {
-		e.kinds = append(e.kinds, c.Kind())
-		e.labels = append(e.labels, append(rawjson.AppendString([]byte{opening}, c.Name), ':'))
-		opening = ','
-	}
+func newEncoder(format feed.Format, database string, name mssql.Name, epoch uint16, columns []mssql.Column) *encoder {
+	e := &encoder{image: format.Imager(columns)}
 	origin := rawjson.AppendString([]byte(`,"source":{"connector":"sqlserver","name":`), format.Server)
 	origin = rawjson.AppendString(append(origin, `,"db":`...), database)
 	origin = rawjson.AppendString(append(origin, `,"schema":`...), name.Schema)
@@ -122,21 +114,6 @@ func (e *encoder) images(before, after []any, at time.Time) ([]byte, error) {
 		return append(dst, "null"...), nil
 	}
 	return strconv.AppendInt(dst, at.UnixMilli(), 10), nil
-}
-
-func (e *encoder) image(dst []byte, values []any) (_ []byte, err error) {
-	switch {
-	case values == nil:
-		return append(dst, "null"...), nil
-	case len(e.columns) == 0:
-		return append(dst, "{}"...), nil
-	}
-	for i := range e.columns {
-		if dst, err = e.format.appendValue(append(dst, e.labels[i]...), &e.columns[i], e.kinds[i], values[i]); err != nil {
-			return nil, fmt.Errorf("column %s: %w", e.columns[i].Name, err)
-		}
-	}
-	return append(dst, '}'), nil
 }
 
 // pageLimit is how many rows to ask for. Ending a page early cancels its statement, so the limit

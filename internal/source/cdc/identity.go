@@ -83,8 +83,8 @@ func AcceptRestore(state *State, now mssql.Identity, allowEmpty bool) error {
 // RequestResync asks for a new snapshot of the tables, and the removal of the rows that it does not see.
 func RequestResync(state *State, tables []mssql.Name, allowEmpty bool) {
 	for _, name := range tables {
-		table := state.Tables[TableKey(name)]
+		table := state.Tables[feed.TableKey(name)]
 		table.Resync, table.AllowEmpty, table.Held = true, allowEmpty, false
-		state.Tables = state.Tables.With(TableKey(name), table)
+		state.Tables = state.Tables.With(feed.TableKey(name), table)
 	}
 }

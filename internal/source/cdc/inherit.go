@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
@@ -21,7 +22,7 @@ import (
 // Inherit makes a checkpoint account for what its destination already holds. It writes nothing.
 func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *State) error {
 	d := c.Destination
-	target := d.target()
+	target := d.Target()
 	if target == "" {
 		return nil
 	}
@@ -94,7 +95,7 @@ func Inherit(ctx context.Context, db *clickhouse.DB, c Config, state *State) err
 func (c Config) reads(p Progress) bool {
 	connection, err := mssql.ParseDSN(c.DSN)
 	return err == nil && strings.EqualFold(connection.Database, p.Database.Name) && slices.ContainsFunc(c.Tables, func(name mssql.Name) bool {
-		_, read := p.Tables[TableKey(name)]
+		_, read := p.Tables[feed.TableKey(name)]
 		return read
 	})
 }
@@ -116,7 +117,7 @@ func relist(state *State, listed []mssql.Name, held map[string]collapse.Contents
 	before := state.Tables
 	kept := Tables{}
 	for _, name := range listed {
-		key := TableKey(name)
+		key := feed.TableKey(name)
 		if table, known := before[key]; known {
 			kept[key] = table
 		} else if contents, ok := held[key]; ok {

@@ -78,7 +78,7 @@ func (s *Source) undoLateWrites(ctx context.Context, knownRun uint64) error {
 			return err
 		})
 		for _, name := range s.config.Tables {
-			last := record.State.Tables[TableKey(name)].Snapshot
+			last := record.State.Tables[feed.TableKey(name)].Snapshot
 			if err == nil && last.Run > knownRun && last.Sweep && last.Phase != Reading && time.Since(last.Began) < maxSweepAge {
 				_, err = s.pipeline.Sweep(ctx, name, last.Position(record.State.Epoch), last.Began)
 			}

@@ -37,7 +37,7 @@ func newReader(s *session) *reader {
 	r := &reader{session: s, wake: make(chan struct{}, 1)}
 	r.progress, _ = s.ledger.get()
 	for _, name := range s.config.Tables {
-		r.tables = append(r.tables, &table{name: name, key: TableKey(name)})
+		r.tables = append(r.tables, &table{name: name, key: feed.TableKey(name)})
 	}
 	return r
 }
@@ -210,7 +210,7 @@ func (r *reader) deliver(ctx context.Context, t *table, state *Table, read pageR
 	state.HadRows = true
 	r.progress.Tables = r.progress.Tables.With(t.key, *state)
 	r.outbox.Send(&feed.Batch{
-		Database: r.database.Name, Schema: t.name.Schema, Table: t.name.Table, Key: names(t.source.Key), Events: events, Backlog: more,
+		Database: r.database.Name, Schema: t.name.Schema, Table: t.name.Table, Key: feed.KeyNames(t.source.Key), Events: events, Backlog: more,
 		Stored: r.ledger.add(r.progress), Lost: func() { r.end(feed.ErrRejected) },
 	})
 	return nil
@@ -260,12 +260,4 @@ func bounded[T any](ctx context.Context, r *reader, call func(context.Context) (
 
 func query[T any](ctx context.Context, r *reader, call func(context.Context, mssql.Querier) (T, error)) (T, error) {
 	return bounded(ctx, r, func(ctx context.Context) (T, error) { return call(ctx, r.conn) })
-}
-
-func names(columns []mssql.KeyColumn) []string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.Name
-	}
-	return names
 }

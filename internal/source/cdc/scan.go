@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
@@ -26,9 +27,9 @@ type ScanOptions struct {
 	Range    Range
 	// Rows is the most in a chunk.
 	Rows   int
-	Format Format
+	Format feed.Format
 	// Needs adds the columns that the pipeline uses and capture lacks.
-	Needs Needs
+	Needs feed.Needs
 }
 
 // Range keeps the rows with From <= Column < To. A bound is nil, or an int64, a time.Time (whose wall

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
 
@@ -81,7 +82,7 @@ func (r *reader) readSnapshot(ctx context.Context, t *table) (err error) {
 
 // orderOf describes the index that a snapshot's saved key belongs to.
 func orderOf(table mssql.Table) []string {
-	order := names(table.Order)
+	order := feed.KeyNames(table.Order)
 	for i, column := range table.Order {
 		if column.Descending {
 			order[i] += " DESC"
@@ -130,7 +131,7 @@ func (r *reader) tendSweep(ctx context.Context, t *table) {
 		return
 	}
 	switch err := t.sweep.err; {
-	case errors.Is(err, ErrCannotSweep):
+	case errors.Is(err, feed.ErrCannotSweep):
 		r.log.Warnf("%s: rows that were deleted during the gap stay downstream, until `apdex-stream verify --repair` is run there: %v", t.name, err)
 	case err != nil:
 		r.status.WarnOf(warnSweep, fmt.Errorf("the rows that vanished from %s are not removed yet: %w", t.name, err))
@@ -156,7 +157,7 @@ func (r *reader) startSweep(ctx context.Context, t *table, snapshot Snapshot) *s
 		if s.err = r.persist(ctx, reached); s.err == nil {
 			s.removed, s.err = r.pipeline.Sweep(ctx, t.name, at, snapshot.Began)
 		}
-		if errors.Is(s.err, ErrCannotSweep) {
+		if errors.Is(s.err, feed.ErrCannotSweep) {
 			s.err = cmp.Or(r.markUnswept(ctx, t.name), s.err)
 		}
 		s.ended = time.Now()

@@ -43,7 +43,7 @@ func New(config Config, store clickhouse.Config, pipeline Pipeline, log feed.Log
 }
 
 // SetDestination completes the configuration, before Run.
-func (s *Source) SetDestination(d Destination) { s.config.Destination = d }
+func (s *Source) SetDestination(d feed.Destination) { s.config.Destination = d }
 
 // Batches delivers events at least once, and in order unless one is rejected. It is never closed.
 func (s *Source) Batches() <-chan *feed.Batch { return s.outbox.Batches() }

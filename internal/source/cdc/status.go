@@ -25,7 +25,7 @@ func showStored(b *feed.Board, progress Progress, tables []mssql.Name) {
 		problem     error
 	)
 	for _, name := range tables {
-		table := progress.Tables[TableKey(name)]
+		table := progress.Tables[feed.TableKey(name)]
 		if table.Snapshot.Unfinished() {
 			unfinished, rows, total = true, rows+table.Snapshot.Rows, total+max(table.Snapshot.Estimate, table.Snapshot.Rows)
 		}
@@ -44,7 +44,7 @@ func showStored(b *feed.Board, progress Progress, tables []mssql.Name) {
 // slowest returns the cursor of the table that is furthest behind, if any has begun.
 func slowest(progress Progress, tables []mssql.Name) (cursor mssql.Cursor, ok bool) {
 	for _, name := range tables {
-		if table := progress.Tables[TableKey(name)]; table.ObjectID != 0 && (!ok || table.Cursor.Wanted().Compare(cursor.Wanted()) < 0) {
+		if table := progress.Tables[feed.TableKey(name)]; table.ObjectID != 0 && (!ok || table.Cursor.Wanted().Compare(cursor.Wanted()) < 0) {
 			cursor, ok = table.Cursor, true
 		}
 	}

@@ -128,7 +128,7 @@ func (r *reader) check(ctx context.Context) (err error) {
 }
 
 // readNeeds waits for ClickHouse: what its table takes decides which columns capture must have.
-func (r *reader) readNeeds(ctx context.Context) (needs Needs, err error) {
+func (r *reader) readNeeds(ctx context.Context) (needs feed.Needs, err error) {
 	d := r.config.Destination
 	if d.Table == "" {
 		return d.Needs(ctx, nil)

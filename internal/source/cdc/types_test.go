@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/tests/standin"
 )
@@ -101,10 +102,10 @@ func TestDebeziumsOtherModes(t *testing.T) {
 	src.Exec(`CREATE TABLE dbo.t (a numeric(9,3) NOT NULL PRIMARY KEY, b numeric(9,3), c numeric(9,3), m money, d date, t time(4), ms datetime, ns datetime2(7));
 		INSERT INTO dbo.t VALUES (-1.123, 0.128, 0, 0.188, '1969-12-31', '00:00:01.5', '1970-01-02T00:00:00', '4026-01-01T00:00:00.0000001')`)
 	// 4026-01-01 is 750,939 days after 1970-01-01, which is 64,881,129,600 s.
-	for format, want := range map[cdc.Format]string{
-		{Decimals: cdc.DecimalPrecise, Times: cdc.TimeAdaptive}:   `"+50=" "AIA=" "AA==" "B1g=" -1 1500000 86400000 64881129600000000100`,
-		{Decimals: cdc.DecimalDouble, Times: cdc.TimeConnect}:     `-1.123 0.128 0.000 0.1880 -1 1500 86400000 64881129600000`,
-		{Decimals: cdc.DecimalString, Times: cdc.TimeNanoseconds}: `"-1.123" "0.128" "0.000" "0.1880" -1 1500000000 86400000000000 64881129600000000100`,
+	for format, want := range map[feed.Format]string{
+		{Decimals: feed.DecimalPrecise, Times: feed.TimeAdaptive}:   `"+50=" "AIA=" "AA==" "B1g=" -1 1500000 86400000 64881129600000000100`,
+		{Decimals: feed.DecimalDouble, Times: feed.TimeConnect}:     `-1.123 0.128 0.000 0.1880 -1 1500 86400000 64881129600000`,
+		{Decimals: feed.DecimalString, Times: feed.TimeNanoseconds}: `"-1.123" "0.128" "0.000" "0.1880" -1 1500000000 86400000000000 64881129600000000100`,
 	} {
 		r := scanAll(t, src, cdc.ScanOptions{Table: tableName(t, "t"), Format: format})[0]
 		assert.Equal(t, want, fmt.Sprintf("%s %s %s %s %s %s %s %s", r["a"], r["b"], r["c"], r["m"], r["d"], r["t"], r["ms"], r["ns"]))

@@ -107,14 +107,14 @@ func (o *Outbox) Send(b *Batch) {
 	o.batches <- b
 }
 
-// Put waits for room, and hands on the events, if there are any.
-func (o *Outbox) Put(ctx context.Context, events [][]byte, backlog bool) error {
-	if len(events) == 0 {
+// Put waits for room, and hands on the batch, if it has events.
+func (o *Outbox) Put(ctx context.Context, b Batch) error {
+	if len(b.Events) == 0 {
 		return nil
 	}
 	err := o.Reserve(ctx)
 	if err == nil {
-		o.Send(&Batch{Events: events, Backlog: backlog})
+		o.Send(&b)
 	}
 	return err
 }

@@ -25,7 +25,7 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
-	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
+	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
@@ -39,16 +39,16 @@ type Config struct {
 	Snapshot      bool
 
 	PageRows, CheckRowsPerSecond int
-	Format                       cdc.Format
+	Format                       feed.Format
 
 	PollInterval, CheckInterval, Overlap      time.Duration
 	QueryTimeout, TakeoverAfter, RewindMargin time.Duration
 
 	// These come from the rest of the pipeline. YearOffset is nil if nothing there tells it.
-	Destination cdc.Destination
+	Destination feed.Destination
 	YearOffset  *int
 	Base64Text  bool
-	// Columns are those that the processors read, by cdc.TableKey.
+	// Columns are those that the processors read, by feed.TableKey.
 	Columns map[string][]string
 }
 

@@ -163,7 +163,9 @@ func (r *reader) send(ctx context.Context, t *table, op byte, at change.Position
 		events.Add(around, row.image)
 	}
 	r.HadRows = r.HadRows || t == r.register
-	return r.outbox.Put(ctx, events.All, backlog)
+	return r.outbox.Put(ctx, feed.Batch{
+		Events: events.All, Backlog: backlog, Database: t.origin.Database, Schema: t.origin.Schema, Table: t.origin.Table, Key: feed.KeyNames(t.Key),
+	})
 }
 
 func (r *reader) inStore(ctx context.Context, use func(context.Context, *clickhouse.DB) error) error {

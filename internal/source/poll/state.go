@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 )
 
 // State is a checkpoint. It is also one of mssql_cdc's, which asks for a new snapshot of each table and
@@ -98,7 +98,7 @@ func (c Config) adopt(ctx context.Context, db *clickhouse.DB, state *State) erro
 	}
 	state.Anchor, state.Older, state.Newer, state.Tables = mssql.Entry{}, nil, nil, nil
 	for _, name := range c.Tables {
-		state.Tables = state.Tables.With(cdc.TableKey(name), cdc.Table{Resync: true, HadRows: state.Poll.HadRows})
+		state.Tables = state.Tables.With(feed.TableKey(name), cdc.Table{Resync: true, HadRows: state.Poll.HadRows})
 	}
 	return nil
 }
@@ -148,25 +148,10 @@ func Resync(ctx context.Context, db *clickhouse.DB, c Config, accept, allowEmpty
 	})
 }
 
-// polledNotes has an entry for each checkpoint that has polled rows into a domain.
-func polledNotes(domain string) coredb.Notes[bool] {
-	return coredb.Notes[bool]{Domain: domain, Kind: "polled"}
-}
-
+// markPolled keeps Debezium's events out. They carry no epoch, so the polled rows would outrank them.
 func (c Config) markPolled(ctx context.Context, db *clickhouse.DB) error {
 	if c.Destination.Domain == "" {
 		return nil
 	}
-	return polledNotes(c.Destination.Domain).Put(ctx, db, map[string]bool{c.CheckpointKey: true})
-}
-
-// RefusePolled fails for a domain that has been polled, and is about to get Debezium's events. Those
-// carry no epoch, so the stored rows would outrank them.
-func RefusePolled(ctx context.Context, db *clickhouse.DB, domain string) error {
-	polled, err := polledNotes(domain).All(ctx, db)
-	if err != nil || len(polled) == 0 {
-		return err
-	}
-	return fmt.Errorf("the domain %s holds rows from onec_poll, which Debezium's events could not replace: give this pipeline "+
-		"another domain, or remove the rows with `apdex-stream retire --data %[1]s`", domain)
+	return source.NoEvents.Raise(ctx, db, c.Destination.Domain, "rows from onec_poll, which Debezium's events could not replace")
 }

@@ -47,7 +47,7 @@ func (r *reader) remove(ctx context.Context, t *table, at change.Position, from,
 	}
 	removed, err := r.pipeline.Sweep(ctx, t.listed, at, r.now(), from, to)
 	switch {
-	case errors.Is(err, cdc.ErrCannotSweep):
+	case errors.Is(err, feed.ErrCannotSweep):
 	case err != nil:
 		return fmt.Errorf("remove the rows that %s has lost: %w", t.Name, err)
 	case removed > 0:

@@ -9,7 +9,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/apdex-stream/apdex-stream/internal/source/cdc"
 	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 	"github.com/apdex-stream/apdex-stream/internal/source/mssql"
 )
@@ -47,7 +46,7 @@ func describe(ctx context.Context, q mssql.Querier, s *Server, c *Config, databa
 	if len(described.Order) == 0 {
 		return nil, fmt.Errorf("%s has no unique index to be read by: %w", described.Name, errUnready)
 	}
-	for _, column := range c.Columns[cdc.TableKey(name)] {
+	for _, column := range c.Columns[feed.TableKey(name)] {
 		if _, ok := described.Column(column); !ok {
 			return nil, fmt.Errorf("%s has no column %s, only %s: %w", described.Name, column, described.ColumnNames(), errUnready)
 		}

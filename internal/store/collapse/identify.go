@@ -75,3 +75,23 @@ func (s Script) mayCarry(stored, column string, columns []string) bool {
 	}
 	return s.Mentions(column)
 }
+
+// Marks returns what the script puts into the key that no source column gives, such as a site's name. bySource
+// says that this depends on where a row came from, and so keeps the rows of different source tables apart.
+func (t *Table) Marks(script Script) (marks string, bySource bool) {
+	for _, column := range t.KeyColumns() {
+		name := regexp.QuoteMeta(column)
+		assignments := regexp.MustCompile(`(?:root\."?`+name+`"?\s*=|"`+name+`"\s*:)\s*(.*)`).FindAllStringSubmatch(string(script), -1)
+		for _, assignment := range assignments {
+			constant := literal.FindString(assignment[1])
+			bySource = bySource || metadata.MatchString(assignment[1]) || constant != "" && len(assignments) > 1
+			marks += constant
+		}
+	}
+	return marks, bySource
+}
+
+var (
+	literal  = regexp.MustCompile(`^("[^"]*"|\d+\b)`)
+	metadata = regexp.MustCompile(`(@|\bmeta(data)?\(")\w*(table|topic|schema|database)\b`)
+)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
@@ -64,6 +65,27 @@ func (b *Batch) Digests() (digests []uint64) {
 		digests = append(digests, r.digests(b.table)...)
 	}
 	return digests
+}
+
+// KeyDigest returns the same text for rows whose key columns would be stored alike.
+func (t *Table) KeyDigest(row []byte) string {
+	parts := make([]string, len(t.columns))
+	var fields rawjson.Fields
+	for fields.Reset(row); fields.Next(); {
+		i, ok := t.byName[string(fields.Key())]
+		if !ok || !t.columns[i].InKey {
+			continue
+		}
+		value, digest := t.columns[i].New(1), make([]uint64, 1)
+		if value.Append(fields.Value()) == nil {
+			t.columns[i].Digest(value, digest)
+		}
+		parts[i] = string(fields.Value()) // Some types have no digest.
+		if digest[0] != 0 {
+			parts[i] = strconv.FormatUint(digest[0], 16)
+		}
+	}
+	return strings.Join(parts, ",")
 }
 
 // Filler returns a column of the key that is zero or empty in a row, as PostgreSQL leaves those that

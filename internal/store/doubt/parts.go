@@ -34,7 +34,7 @@ WHERE database = currentDatabase() AND (reason = '' OR startsWith(reason, 'broke
 	SELECT name FROM system.tables WHERE database = currentDatabase() AND startsWith(engine, 'Replicated')))`
 
 // renewed are the tables whose rows are soon written again, or that no figure depends on.
-var renewed = []string{"pipeline_health", "verifications", "schema_migrations", "writer_replicas", "kafka_offsets", "lost_parts", "export_files"}
+var renewed = []string{"pipeline_health", "verifications", "schema_migrations", "writer_replicas", "kafka_offsets", "lost_parts", "export_files", "measurement_totals"}
 
 // LostParts returns the parts that lost_parts records, and those that have been detached since.
 func LostParts(ctx context.Context, db *clickhouse.DB) (recorded, fresh []LostPart, _ error) {

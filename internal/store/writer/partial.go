@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -52,7 +53,10 @@ func (s *Session) Complete(ctx context.Context, events []*Partial) error {
 		if err != nil {
 			return err
 		}
-		batch, err := complete(ctx, t, group)
+		batch, carried, err := complete(ctx, t, group)
+		if err == nil {
+			err = s.recordCarried(ctx, to.table, carried)
+		}
 		if err == nil && batch.Len() > 0 {
 			err = t.Write(ctx, to.domain, batch)
 		}
@@ -63,7 +67,7 @@ func (s *Session) Complete(ctx context.Context, events []*Partial) error {
 	return nil
 }
 
-func complete(ctx context.Context, t *collapse.Table, events []*Partial) (*collapse.Batch, error) {
+func complete(ctx context.Context, t *collapse.Table, events []*Partial) (_ *collapse.Batch, carried []carrying, _ error) {
 	slices.SortStableFunc(events, func(a, b *Partial) int { return a.ask().Version.Compare(b.ask().Version) })
 	asks, batch := t.NewBatch(), t.NewBatch()
 	events = slices.DeleteFunc(events, func(p *Partial) bool {
@@ -71,29 +75,39 @@ func complete(ctx context.Context, t *collapse.Table, events []*Partial) (*colla
 		return p.Refused != nil
 	})
 	if len(events) == 0 {
-		return batch, nil
+		return batch, nil, nil
 	}
 	found, err := t.Previous(ctx, asks)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// One row may be updated many times among these, and none of them is stored yet.
 	completed := map[string]collapse.Row{}
 	for i, p := range events {
 		previous := found[i]
-		if row, ok := completed[keyText(t, p.ask().JSON)]; ok && row.Version >= previous.Version {
-			previous.Row, previous.Known = row.JSON, true
+		if row, ok := completed[t.KeyDigest(p.ask().JSON)]; ok && row.Version >= previous.Version {
+			previous.Row, previous.Version, previous.Known = row.JSON, row.Version, true
 		}
 		after, err := p.completed(t, previous)
 		if err == nil {
 			err = addBoth(batch, p.Before, after)
 		}
 		p.Refused = err
-		if err == nil && after.JSON != nil {
-			completed[keyText(t, after.JSON)] = after
+		if err != nil || after.JSON == nil {
+			continue
+		}
+		completed[t.KeyDigest(after.JSON)] = after
+		c := carrying{Version: string(after.Version), Key: keyOf(t, after), FromKey: keyOf(t, p.ask()), FromVersion: string(previous.Version)}
+		for name, value := range members(p.After.JSON) {
+			if change.Unavailable(value) {
+				c.Columns = append(c.Columns, name)
+			}
+		}
+		if c.Columns != nil {
+			carried = append(carried, c)
 		}
 	}
-	return batch, nil
+	return batch, carried, nil
 }
 
 // completed returns the new row with each placeholder replaced by the previous row's value.
@@ -196,12 +210,11 @@ func members(object []byte) (all map[string]rawjson.Value) {
 	return all
 }
 
-func keyText(t *collapse.Table, row []byte) (text string) {
-	values := members(row)
-	for _, name := range t.KeyColumns() {
-		text += string(values[name]) + ","
-	}
-	return text
+// keyOf returns a JSON object with a row's key.
+func keyOf(t *collapse.Table, row collapse.Row) string {
+	values, key := members(row.JSON), t.KeyColumns()
+	maps.DeleteFunc(values, func(name string, _ rawjson.Value) bool { return !slices.Contains(key, name) })
+	return string(withMembers(row, values).JSON)
 }
 
 // overtaking is how long one batch of a process may be ahead of an earlier one. After a restart both

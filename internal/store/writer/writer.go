@@ -128,7 +128,7 @@ func (w *Writer) retry(ctx context.Context, step func(*Session) error) error {
 		case ctx.Err() != nil:
 			return backoff.Permanent(ctx.Err())
 		case errors.Is(err, ErrMoved), errors.Is(err, replica.ErrBehind):
-		case errors.Is(err, ErrAltered), !clickhouse.Transient(err):
+		case errors.Is(err, ErrAltered), errors.Is(err, ErrSecondSource), !clickhouse.Transient(err):
 			return backoff.Permanent(err)
 		case clickhouse.Code(err) == clickhouse.CodeInsertStatusUnknown:
 			w.mu.Lock()

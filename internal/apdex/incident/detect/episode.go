@@ -1,6 +1,9 @@
 package detect
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// NewUsualAfter is the age, in seconds, at which a slowdown that goes on becomes the new usual.
@@ -65,10 +68,42 @@ func (e *episode) recovered() bool {
 		e.relief*e.excess()/(r.variance/r.n) >= logOdds
 }
 
+// narrow reports whether the signs of recovery come from only some of the episode's rows. It then
+// goes on with the operations whose own rows are still slow.
+func (d *detector) narrow(e *episode) bool {
+	const standardErrors = 4
+	var parts groups[scope]
+	rows := d.since(e.lastSlow)
+	for i := range rows {
+		if s := &rows[i]; s.episode == e.number && s.start > e.lastSlow && !s.edge {
+			for _, c := range e.active {
+				if c.holds(s) {
+					c.operation = s.operation
+					parts.add(c, s)
+				}
+			}
+		}
+	}
+	var (
+		slow []scope
+		sum  tally
+	)
+	for i, t := range parts.tallies {
+		if t.n >= fewestRows/2 && t.mean()-clearly >= standardErrors*math.Sqrt(t.scatter()) {
+			slow, sum = append(slow, parts.keys[i]), sum.plus(t)
+		}
+	}
+	if len(slow) > 0 {
+		e.active, e.lastSlow = slow, e.lastSeen
+		e.slow, e.recovering, e.relief = sum, tally{}, 0
+	}
+	return len(slow) > 0
+}
+
 // follow ends the episode if its time has come.
 func (d *detector) follow(e *episode, now int64) {
 	switch {
-	case e.recovered():
+	case e.recovered() && !d.narrow(e):
 		e.outcome, e.ended = Recovered, e.lastSlow+1
 	case e.lastSlow >= e.start+NewUsualAfter:
 		e.outcome, e.ended = NewUsual, e.lastSlow+1

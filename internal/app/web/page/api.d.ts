@@ -50,7 +50,7 @@ interface Tile extends Domain { total: Score | null; recent: Score | null; timel
 interface OverviewAnswer extends IncidentList { frame: Frame; tiles: Tile[]; operations: Score[] }
 
 interface Counts { operations: number; users: number; clients: number; versions: number; releases: number }
-interface Timeline { domain: Domain; frame: Frame; timeline: Point[]; releases: Release[]; counts: Counts; incidents?: ListedIncident[] }
+interface Timeline { partial: boolean; domain: Domain; frame: Frame; timeline: Point[]; releases: Release[]; counts: Counts; incidents?: ListedIncident[] }
 interface Breakdown extends Timeline { incidents: ListedIncident[]; unwatched: string[]; total: Score | null; users: Score[]; clients: Score[]; versions: Score[] }
 interface DomainAnswer extends Breakdown { operations: Score[] }
 interface OperationAnswer extends Breakdown { title: string; histogram: Bin[]; slowest: Measurement[]; trial: Score | null; suggested_target_seconds: number | null }

@@ -11,7 +11,7 @@ import (
 )
 
 // queriesPerView is how many queries of one view run at once.
-const queriesPerView = 2
+const queriesPerView = 3
 
 // batch runs the queries of a view side by side. Their results are ready when Wait returns.
 type batch struct {

@@ -47,27 +47,35 @@ type breakdown struct {
 	Counts   counts          `json:"counts"`
 }
 
-// readLists adds the users, the clients, the versions and the releases to a batch.
-func (a *breakdown) readLists(b batch, q apdex.Query, params url.Values) {
-	list := func(into *[]apdex.Score, count *int, by apdex.Key, name string, limit int) {
-		if params.Get(name) == "all" {
-			limit = maxRows
+// newBreakdown has empty lists, as a partial answer shows them.
+func newBreakdown(s scope) breakdown {
+	return breakdown{scope: s, Releases: []apdex.Release{}, Users: []apdex.Score{}, Clients: []apdex.Score{}, Versions: []apdex.Score{}}
+}
+
+// readAudience adds the users, the clients and the versions to a batch, and the total if there is a place for it.
+func (a *breakdown) readAudience(b batch, q apdex.Query, params url.Values, total **apdex.Score) {
+	b.Go(func() error {
+		audience, err := apdex.ReadAudience(b.ctx, b.db, q)
+		if total != nil {
+			*total = audience.Total
 		}
-		query := q
-		query.By, query.Brief = []apdex.Key{by}, true
-		b.Go(func() (err error) {
-			*into, err = apdex.Scores(b.ctx, b.db, query)
-			if by == apdex.ByUser {
-				wanted := searchable(params.Get("find_user"))
-				*into = slices.DeleteFunc(*into, func(s apdex.Score) bool { return !strings.Contains(searchable(s.User), wanted) })
+		wanted := searchable(params.Get("find_user"))
+		a.Users = slices.DeleteFunc(audience.Users, func(s apdex.Score) bool { return !strings.Contains(searchable(s.User), wanted) })
+		a.Clients, a.Versions = audience.Clients, audience.Versions
+		length := func(name string, short int) int {
+			if params.Get(name) == "all" {
+				return maxRows
 			}
-			*count = cut(into, limit)
-			return err
-		})
-	}
-	list(&a.Users, &a.Counts.Users, apdex.ByUser, "users", topRows)
-	list(&a.Clients, &a.Counts.Clients, apdex.ByClient, "clients", sideRows)
-	list(&a.Versions, &a.Counts.Versions, apdex.ByVersion, "versions", sideRows)
+			return short
+		}
+		a.Counts.Users = cut(&a.Users, length("users", topRows))
+		a.Counts.Clients = cut(&a.Clients, length("clients", sideRows))
+		a.Counts.Versions = cut(&a.Versions, length("versions", sideRows))
+		return err
+	})
+}
+
+func (a *breakdown) readReleases(b batch) {
 	b.Go(func() error {
 		releases, err := apdex.Releases(b.ctx, b.db, a.Domain.Name, a.Frame.Period)
 		a.Releases, a.Counts.Releases = newestReleases(releases), len(releases)

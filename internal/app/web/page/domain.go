@@ -19,22 +19,27 @@ type domainAnswer struct {
 
 func domain(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error) {
 	s, err := parseScope(ctx, db, params)
+	if err == nil {
+		err = s.weigh(ctx, db, params)
+	}
 	if err != nil {
 		return nil, err
 	}
-	answer := domainAnswer{breakdown: breakdown{scope: s}}
+	answer := domainAnswer{breakdown: newBreakdown(s)}
 	list := s.query
-	list.Percentiles = list.To.Sub(list.From) <= listPercentilesUpTo
+	list.Percentiles = !s.Partial && list.To.Sub(list.From) <= listPercentilesUpTo
 
-	var total, steps []apdex.Score
+	var steps []apdex.Score
 	b := newBatch(ctx, db)
-	b.scores(&total, s.query, 0)
 	b.brief(&steps, s.query, 0, s.Frame.Step)
 	b.scores(&answer.Operations, list, 0, apdex.ByOperation)
-	answer.readLists(b, s.query, params)
+	answer.readAudience(b, s.query, params, &answer.Total)
+	if !s.Partial {
+		answer.readReleases(b)
+	}
 	answer.readIncidents(b, s.query)
 	err = b.Wait()
 	answer.Counts.Operations = cut(&answer.Operations, maxOperations)
-	answer.Total, answer.Timeline = only(total), s.points(steps)
+	answer.Timeline = s.points(steps)
 	return answer, err
 }

@@ -34,22 +34,28 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 		return nil, badRequest("operation must be a UUID")
 	}
 	s, err := parseScope(ctx, db, params)
+	if err == nil {
+		err = s.weigh(ctx, db, params)
+	}
 	if err != nil {
 		return nil, err
 	}
-	answer := operationAnswer{breakdown: breakdown{scope: s}, Histogram: []apdex.Bin{}, Slowest: []apdex.Measurement{}}
+	answer := operationAnswer{breakdown: newBreakdown(s), Histogram: []apdex.Bin{}, Slowest: []apdex.Measurement{}}
 	q := s.query
 	q.Operations, q.WithoutPerUnit = []string{id.String()}, false
 	ranked := q
-	ranked.By, ranked.Percentiles = []apdex.Key{apdex.ByOperation}, true
+	ranked.By, ranked.Percentiles = []apdex.Key{apdex.ByOperation}, !s.Partial
 
 	var steps []apdex.Score
 	b := newBatch(ctx, db)
 	b.brief(&steps, ranked, 0, s.Frame.Step)
 	b.Go(func() error { return answer.readDurations(b, ranked) })
-	answer.readLists(b, q, params)
+	if !s.Partial {
+		answer.readAudience(b, q, params, nil)
+		answer.readReleases(b)
+		b.Go(func() error { return answer.readWhatIf(b, q, params.Get("try")) })
+	}
 	answer.readIncidents(b, q)
-	b.Go(func() error { return answer.readWhatIf(b, q, params.Get("try")) })
 	b.Go(func() (err error) {
 		answer.Title, err = apdex.Title(b.ctx, db, s.Domain.Name, id)
 		return err
@@ -79,7 +85,7 @@ func (a *operationAnswer) readWhatIf(b batch, q apdex.Query, typed string) error
 func (a *operationAnswer) readDurations(b batch, q apdex.Query) error {
 	scores, err := apdex.Scores(b.ctx, b.db, q)
 	a.Total = only(scores)
-	if err != nil || a.Total == nil {
+	if err != nil || a.Total == nil || a.Partial {
 		return err
 	}
 	selection := apdex.Selection{

@@ -55,13 +55,12 @@ func overview(ctx context.Context, db *clickhouse.DB, params url.Values) (any, e
 	now := q
 	now.Period = last(recentWindow)
 
-	var totals, recent, steps []apdex.Score
+	var recent, steps []apdex.Score
 	b := newBatch(ctx, db)
-	answer.readIncidents(b, now)
-	b.brief(&totals, q, 0, apdex.ByDomain)
 	b.brief(&recent, now, 0, apdex.ByDomain)
-	b.brief(&steps, q, 0, apdex.ByDomain, f.Step)
+	b.scores(&steps, q, 0, apdex.ByDomain, f.Step)
 	b.scores(&answer.Operations, q, topRows, apdex.ByOperation)
+	answer.readIncidents(b, now)
 	if err := b.Wait(); err != nil {
 		return nil, err
 	}
@@ -73,7 +72,11 @@ func overview(ctx context.Context, db *clickhouse.DB, params url.Values) (any, e
 		own := func(scores []apdex.Score) []apdex.Score {
 			return slices.DeleteFunc(slices.Clone(scores), func(s apdex.Score) bool { return s.Domain != d.Name })
 		}
-		answer.Tiles = append(answer.Tiles, tile{d, only(own(totals)), only(own(recent)), scope{Frame: f, zone: zone}.points(own(steps))})
+		total := apdex.Pool(own(steps))
+		if total != nil {
+			total.Domain = d.Name
+		}
+		answer.Tiles = append(answer.Tiles, tile{d, total, only(own(recent)), scope{Frame: f, zone: zone}.points(own(steps))})
 	}
 	return answer, nil
 }

@@ -31,26 +31,25 @@ var mediaTypes = map[string]string{
 const (
 	// answerTimeout bounds the queries of one view.
 	answerTimeout = time.Minute
-	// Views of over longPeriod take turns of their own, so that they never hold up a look at today.
+	// Views of over longPeriod take turns of their own, and so do those that scan. So no kind holds up a quicker one.
 	longPeriod       = 14 * day
 	shortViewsAtOnce = 2
-	longViewsAtOnce  = 1
 )
 
 // view reads what one view of the page shows.
 type view func(ctx context.Context, db *clickhouse.DB, params url.Values) (any, error)
 
 type server struct {
-	reader      *clickhouse.Link
-	pipelines   func() []status.Live
-	monitor     *monitor
-	short, long *cache
+	reader             *clickhouse.Link
+	pipelines          func() []status.Live
+	monitor            *monitor
+	short, long, scans *cache
 }
 
 // Mount adds the page to mux. pipelines gives the state of this process's own pipelines, which may
 // have failed before they could tell ClickHouse.
 func Mount(mux *http.ServeMux, reader *clickhouse.Link, pipelines func() []status.Live) {
-	s := &server{reader: reader, pipelines: pipelines, monitor: &monitor{reader: reader}, short: newCache(shortViewsAtOnce), long: newCache(longViewsAtOnce)}
+	s := &server{reader: reader, pipelines: pipelines, monitor: &monitor{reader: reader}, short: newCache(shortViewsAtOnce), long: newCache(1), scans: newCache(1)}
 	for name, v := range map[string]view{
 		"overview": overview, "domain": domain, "operation": operation, "release": release, "incident": incidentView,
 	} {
@@ -85,14 +84,23 @@ func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 	_, _ = w.Write(content) // the browser has gone
 }
 
+func (s *server) cacheFor(r *http.Request) *cache {
+	params := r.URL.Query()
+	f, err := parseFrame(params, time.UTC)
+	long := err == nil && f.To.Sub(f.From) > longPeriod || r.URL.Path == "/api/release"
+	switch {
+	case params.Has("details"), long && (params.Has("user") || params.Has("client")):
+		return s.scans
+	case long:
+		return s.long
+	}
+	return s.short
+}
+
 func (s *server) serve(v view) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		params := r.URL.Query()
-		answers := s.short
-		if f, err := parseFrame(params, time.UTC); err == nil && f.To.Sub(f.From) > longPeriod || r.URL.Path == "/api/release" {
-			answers = s.long
-		}
-		read, err := answers.get(r.Context(), r.URL.Path+"?"+params.Encode(), func(ctx context.Context) (body []byte, err error) {
+		read, err := s.cacheFor(r).get(r.Context(), r.URL.Path+"?"+params.Encode(), func(ctx context.Context) (body []byte, err error) {
 			ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 			defer cancel()
 			err = s.reader.Do(ctx, func(db *clickhouse.DB) error {

@@ -18,6 +18,8 @@ const (
 	day = 24 * time.Hour
 	// maxFilters bounds the values of all filters together, each of which costs a query.
 	maxFilters = 20
+	// quickScan is how many measurements a view may scan before it shows anything.
+	quickScan = 2_000_000
 )
 
 // frame is the time that a view covers, and the step of its charts.
@@ -93,8 +95,10 @@ func parseTime(params url.Values, name string, zone *time.Location) (time.Time, 
 type scope struct {
 	Domain apdex.Domain `json:"domain"`
 	Frame  frame        `json:"frame"`
-	query  apdex.Query
-	zone   *time.Location
+	// Partial says that what needs a scan has been left out. The parameter details asks for it.
+	Partial bool `json:"partial"`
+	query   apdex.Query
+	zone    *time.Location
 }
 
 func baseQuery(f frame, params url.Values) apdex.Query {
@@ -132,4 +136,14 @@ func parseScope(ctx context.Context, db *clickhouse.DB, params url.Values) (s sc
 	s.query.Domains = []string{name}
 	s.query.Filter, err = s.query.Resolve(ctx, db)
 	return s, err
+}
+
+// weigh decides whether the answer is to be Partial.
+func (s *scope) weigh(ctx context.Context, db *clickhouse.DB, params url.Values) error {
+	if params.Has("details") {
+		return nil
+	}
+	rows, err := apdex.Size(ctx, db, s.query)
+	s.Partial = rows > quickScan
+	return err
 }

@@ -13,8 +13,11 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
-// maxReleases bounds a list of releases, which keeps the newest.
-const maxReleases = 200
+const (
+	// maxReleases bounds a list of releases, which keeps the newest.
+	maxReleases    = 200
+	releasesListed = 365 * day
+)
 
 type releaseAnswer struct {
 	scope
@@ -36,6 +39,11 @@ func release(ctx context.Context, db *clickhouse.DB, params url.Values) (any, er
 	if err != nil {
 		return nil, err
 	}
+	// Until the release is known, the view is as large as the year that lists them.
+	s.query.Period = last(releasesListed)
+	if err := s.weigh(ctx, db, params); err != nil {
+		return nil, err
+	}
 	releases, chosen, err := findRelease(ctx, db, s, params)
 	answer := releaseAnswer{scope: s, Releases: newestReleases(releases), Release: chosen, Timeline: []point{}, Operations: []apdex.Comparison{}}
 	if err != nil || chosen == nil {
@@ -52,32 +60,25 @@ func release(ctx context.Context, db *clickhouse.DB, params url.Values) (any, er
 
 	both := s.query
 	both.Period = around
-	var steps []apdex.Score
-	var total []apdex.Comparison
+	baseline, current := chosen.Sides(both)
+	baseline.Percentiles, current.Percentiles = !s.Partial, !s.Partial
+	var steps, before, after []apdex.Score
 	b := newBatch(ctx, db)
 	b.brief(&steps, both, 0, answer.Frame.Step)
-	compare := func(into *[]apdex.Comparison, by ...apdex.Key) {
-		baseline, current := chosen.Sides(both)
-		baseline.By, baseline.Percentiles = by, len(by) > 0
-		current.By, current.Percentiles = by, len(by) > 0
-		b.Go(func() (err error) {
-			*into, err = apdex.Compare(b.ctx, db, baseline, current)
-			return err
-		})
-	}
-	compare(&total)
-	compare(&answer.Operations, apdex.ByOperation)
+	b.scores(&before, baseline, 0, apdex.ByOperation)
+	b.scores(&after, current, 0, apdex.ByOperation)
 	err = b.Wait()
-	answer.Timeline = answer.points(steps)
+	answer.Timeline, answer.Operations = answer.points(steps), apdex.Pair(before, after)
 	answer.Counts.Releases, answer.Counts.Operations = len(releases), cut(&answer.Operations, maxOperations)
-	if len(total) > 0 {
-		answer.Total = &total[0]
+	if len(before)+len(after) > 0 {
+		answer.Total = new(apdex.Compared(apdex.Pool(before), apdex.Pool(after)))
 	}
 	return answer, err
 }
 
 // findRelease returns the last year's releases, or all if the wanted one is older. That is the
-// deployment of the version in `release` that is nearest to `at`, and by default the newest.
+// deployment of the version in `release` that is nearest to `at`, and by default the newest. A partial
+// view looks in the weeks around that time first.
 func findRelease(ctx context.Context, db *clickhouse.DB, s scope, params url.Values) (releases []apdex.Release, chosen *apdex.Release, err error) {
 	version, at := params.Get("release"), apdex.AllTime().To
 	if params.Has("at") {
@@ -86,11 +87,16 @@ func findRelease(ctx context.Context, db *clickhouse.DB, s scope, params url.Val
 		}
 	}
 	distance := func(r apdex.Release) time.Duration { return r.Time.Sub(at).Abs() }
-	for _, from := range []time.Time{time.Now().AddDate(-1, 0, 0), apdex.AllTime().From} {
-		if at.Before(from) {
+	end := last(0).To.Add(day)
+	periods := []apdex.Period{{From: end.Add(-releasesListed - day), To: end}, {From: apdex.AllTime().From, To: end}}
+	if near := slices.MinFunc([]time.Time{at, end}, time.Time.Compare); s.Partial {
+		periods = slices.Insert(periods, 0, apdex.Period{From: near.Add(-14 * day), To: near.Add(14 * day)})
+	}
+	for _, period := range periods {
+		if at.Before(period.From) {
 			continue
 		}
-		if releases, err = apdex.Releases(ctx, db, s.Domain.Name, apdex.Period{From: from, To: last(0).To.Add(day)}); err != nil {
+		if releases, err = apdex.Releases(ctx, db, s.Domain.Name, period); err != nil {
 			return nil, nil, err
 		}
 		wanted := slices.DeleteFunc(slices.Clone(releases), func(r apdex.Release) bool { return version != "" && r.Version != version })

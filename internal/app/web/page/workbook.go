@@ -15,7 +15,7 @@ import (
 // serveWorkbook sends a domain's period beside the one before it, for Excel.
 func (s *server) serveWorkbook(w http.ResponseWriter, r *http.Request) {
 	params := r.URL.Query()
-	read, err := s.long.get(r.Context(), r.URL.Path+"?"+params.Encode(), func(ctx context.Context) ([]byte, error) {
+	read, err := s.scans.get(r.Context(), r.URL.Path+"?"+params.Encode(), func(ctx context.Context) ([]byte, error) {
 		ctx, cancel := context.WithTimeout(ctx, 5*answerTimeout)
 		defer cancel()
 		var file bytes.Buffer

@@ -93,7 +93,7 @@ func (f Feed) evidence(ctx context.Context, h History, now extent) (rewind *debe
 	if err != nil {
 		return nil, nil, err
 	}
-	places, err := all(ctx, f, f.places())
+	places, err := all(ctx, f, f.PlaceNotes())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -103,7 +103,7 @@ func (f Feed) evidence(ctx context.Context, h History, now extent) (rewind *debe
 		if found := w.check(s, e); found != nil && (rewind == nil || found.At.Before(rewind.At)) {
 			rewind = found
 		}
-		if other == nil && !e.OwnEpoch && len(f.Places) < 2 && e.Position.Epoch >= h.era() && places[placeName(e.Position.Epoch, e.Table)].Differs(e.Place) {
+		if other == nil && !e.OwnEpoch && len(f.Places) < 2 && e.Position.Epoch >= h.era() && places[debezium.PlaceName(e.Position.Epoch, e.Table)].Differs(e.Place) {
 			other = new(e.Place)
 		}
 	})

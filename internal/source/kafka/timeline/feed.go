@@ -9,56 +9,18 @@
 package timeline
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source/debezium"
 	"github.com/apdex-stream/apdex-stream/internal/source/kafka"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/coredb"
 )
 
-// Scope is what a pipeline file says of the events that it stores.
-type Scope struct {
-	// Domain is the output's table in a pipeline that has no domain.
-	Domain string
-	// FileEpoch and Places are debezium_to_sign's.
-	FileEpoch uint16
-	Places    debezium.Places
-	// Tables are the source tables that are mapped, the register first. With none, all are stored.
-	Tables []string
-}
-
-// Table returns the name under which a source table's facts are kept, or "" if its rows are dropped.
-func (s Scope) Table(name string) string {
-	if len(s.Tables) == 0 {
-		return cmp.Or(strings.ToLower(change.WithoutTwin(name)), "the table")
-	}
-	same := func(mapped string) bool { return change.SameTable(mapped, name) }
-	if i := slices.IndexFunc(s.Tables, same); i >= 0 {
-		return s.Tables[i]
-	}
-	return ""
-}
-
-// FixPlace returns the place that a table's rows come from in an epoch. The first to be offered stands.
-func (s Scope) FixPlace(ctx context.Context, db *clickhouse.DB, epoch uint16, table string, offered debezium.Place) (debezium.Place, error) {
-	return s.places().Fix(ctx, db, placeName(epoch, table), offered)
-}
-
-func (s Scope) places() coredb.Notes[debezium.Place] {
-	return coredb.Notes[debezium.Place]{Domain: s.Domain, Kind: "place"}
-}
-
-func placeName(epoch uint16, table string) string {
-	return fmt.Sprintf("%d %s", epoch, strings.ToLower(change.WithoutTwin(table)))
-}
+// Scope is a debezium.Scope, with the notes that this package keeps of it.
+type Scope struct{ debezium.Scope }
 
 // Feed is the topics of a domain, and the store that knows their past.
 type Feed struct {

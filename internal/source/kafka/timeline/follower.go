@@ -17,10 +17,6 @@ const (
 	// primer is how many records are read again of a partition whose past is unknown, to find its high
 	// water. A tombstone or a transaction's marker may come last.
 	primer = 4
-
-	// AcceptAdvice is the command that goes on after a break.
-	AcceptAdvice = "`apdex-stream accept-restore` with this pipeline's file, and have the connector take a new snapshot: " +
-		"the stored rows that it lacks are then removed"
 )
 
 // Follower is the kafka.Follower of a pipeline that stores Debezium's events. It goes by one History.
@@ -111,12 +107,12 @@ func (f *Follower) stop(ctx context.Context, rewind *debezium.Rewind) error {
 		if _, err := f.feed.rewinds().Fix(ctx, db, strconv.Itoa(int(h.era())), rewind); err != nil {
 			return err
 		}
-		return doubt.Raise(ctx, db, doubt.Doubt{Domain: f.feed.Domain, Kind: kindRestore, Cause: rewind.Error(), Fix: "run " + AcceptAdvice})
+		return doubt.Raise(ctx, db, doubt.Doubt{Domain: f.feed.Domain, Kind: kindRestore, Cause: rewind.Error(), Fix: "run " + debezium.AcceptAdvice})
 	})
 	if err != nil {
 		return err
 	}
-	return &kafka.FatalError{Err: rewind, Fix: "ClickHouse may hold history that the backup lacks. To go on, run " + AcceptAdvice}
+	return &kafka.FatalError{Err: rewind, Fix: "ClickHouse may hold history that the backup lacks. To go on, run " + debezium.AcceptAdvice}
 }
 
 // Save implements kafka.Follower.

@@ -120,7 +120,7 @@ func (w *watch) merge(s *seen) {
 // PostgreSQLPlaces returns the PostgreSQL databases that a domain has read, each of which has a
 // replication slot. known is false if it is not known what the domain has read.
 func PostgreSQLPlaces(ctx context.Context, db *clickhouse.DB, domain string) (places []debezium.Place, known bool, _ error) {
-	partitions, err := Scope{Domain: domain}.partitions().All(ctx, db)
+	partitions, err := Scope{debezium.Scope{Domain: domain}}.partitions().All(ctx, db)
 	for _, s := range partitions {
 		for _, w := range s.Waters {
 			place := debezium.Place{Connector: w.Place.Connector, Database: w.Place.Database}

@@ -1,7 +1,7 @@
 // Keeps two things fresh: the view's figures, and the state of the servers. They are read apart, so
 // that a view that hangs cannot hide the reason.
 
-import { currentView, request, subject } from './state.js';
+import { currentView, request, selection, subject } from './state.js';
 
 /** @typedef {OverviewAnswer & DomainAnswer & OperationAnswer & ReleaseAnswer & IncidentAnswer} Answer of which a view reads its own part */
 
@@ -25,6 +25,8 @@ export const live = {
 };
 
 let asked = '';
+/** The selection whose details are on the screen. Its next answer replaces that one only when it is whole too. */
+let detailed = '';
 let reading = new AbortController();
 let timer = 0;
 
@@ -62,13 +64,17 @@ async function readView() {
   const { signal } = reading;
   asked = request();
   if (currentView() === 'pipelines') return;
-  /** @type {Awaited<ReturnType<typeof read<Answer>>>} */
-  const answer = await read(asked, signal);
-  if (signal.aborted) return;
-  live.refusal = answer.problem;
-  if (answer.body) live.view = { body: answer.body, readAt: answer.readAt, receivedAt: Date.now(), request: asked, subject: subject() };
+  for (let whole = detailed === selection(); ; whole = true) {
+    /** @type {Awaited<ReturnType<typeof read<Answer>>>} */
+    const answer = await read(whole ? `${asked}&details=on` : asked, signal);
+    if (signal.aborted) return;
+    live.refusal = answer.problem;
+    detailed = whole && answer.body ? selection() : '';
+    if (answer.body) live.view = { body: answer.body, readAt: answer.readAt, receivedAt: Date.now(), request: asked, subject: subject() };
+    changed();
+    if (!answer.body?.partial) break;
+  }
   timer = setTimeout(() => document.hidden || readView(), pause());
-  changed();
 }
 
 async function readStatus() {

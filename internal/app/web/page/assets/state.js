@@ -48,6 +48,9 @@ export const subject = () => JSON.stringify([currentView(), param('domain'), par
 /** Returns the request for the present view, without what only changes how the answer is shown. */
 export const request = () => `api/${currentView()}${changed({ view: null, lang: null, sort: null, search: null, all: null })}`;
 
+/** Which measurements the view is of, whatever is typed into its boxes. */
+export const selection = () => changed({ lang: null, sort: null, search: null, all: null, try: null, find_user: null, users: null, clients: null, versions: null });
+
 /**
  * @param {string} address
  * @param {{typing?: boolean}} options what is being typed makes no step of history

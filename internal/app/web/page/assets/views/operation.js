@@ -27,10 +27,12 @@ export function operationView(answer, status) {
       figure(w.errors, format.percent(total.error_rate), format.number(total.errors))),
     apdexChart(answer),
     incidentsCard(answer),
-    h('div.pair', {}, percentilesChart(answer, target), histogram(answer.histogram, Math.round(target * 1000))),
-    whatIf(answer),
-    audience(answer),
-    slowest(answer),
+    ...(answer.partial ? [h('div.card.empty.loading', {}, w.loading)] : [
+      h('div.pair', {}, percentilesChart(answer, target), histogram(answer.histogram, Math.round(target * 1000))),
+      whatIf(answer),
+      audience(answer),
+      slowest(answer),
+    ]),
   ];
 }
 

@@ -1,8 +1,9 @@
-package cdc
+package feed
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,8 +25,8 @@ type Destination struct {
 	Script collapse.Script
 }
 
-// target tells apart the sets of rows that pipelines keep equal to a source.
-func (d Destination) target() string {
+// Target tells apart the sets of rows that pipelines keep equal to a source.
+func (d Destination) Target() string {
 	switch {
 	case d.Domain != "":
 		return "domain " + d.Domain
@@ -91,8 +92,9 @@ func (n Needs) Columns(source mssql.Table) (columns []string) {
 
 // With returns the declared columns of a table, and then the others that are needed.
 func (n Needs) With(declared []string, source mssql.Table) []string {
-	known := lower(declared)
-	return slices.Concat(declared, slices.DeleteFunc(n.Columns(source), func(c string) bool { return slices.Contains(known, strings.ToLower(c)) }))
+	return slices.Concat(declared, slices.DeleteFunc(n.Columns(source), func(c string) bool {
+		return slices.ContainsFunc(declared, func(d string) bool { return strings.EqualFold(c, d) })
+	}))
 }
 
 // Check refuses an own table that cannot be kept equal to the source table.
@@ -110,8 +112,22 @@ func (n Needs) Check(source mssql.Table) error {
 	}
 	for _, key := range slices.Concat([][]mssql.KeyColumn{source.Key}, source.Unique) {
 		if len(key) > 0 {
-			described.Keys = append(described.Keys, names(key))
+			described.Keys = append(described.Keys, KeyNames(key))
 		}
 	}
 	return n.Own.Identifies(described, n.Script)
 }
+
+// KeyNames returns the names of a key's columns.
+func KeyNames(columns []mssql.KeyColumn) (names []string) {
+	for _, c := range columns {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// TableKey returns the name under which a table's state is kept.
+func TableKey(name mssql.Name) string { return strings.ToLower(name.String()) }
+
+// ErrCannotSweep is the answer of a pipeline whose output has no way to remove rows.
+var ErrCannotSweep = errors.New("the output cannot remove rows")

@@ -1,4 +1,4 @@
-package cdc
+package feed
 
 import (
 	"bytes"
@@ -40,6 +40,26 @@ type Format struct {
 	Server   string
 	Decimals DecimalMode
 	Times    TimeMode
+}
+
+// Imager returns the function that appends a row of these columns as an event has it. A nil row is null.
+func (f Format) Imager(columns []mssql.Column) func(dst []byte, values []any) ([]byte, error) {
+	kinds, labels := make([]mssql.Kind, len(columns)), make([][]byte, len(columns))
+	for i, c := range columns {
+		kinds[i], labels[i] = c.Kind(), append(rawjson.AppendString([]byte(","[:min(i, 1)]), c.Name), ':')
+	}
+	return func(dst []byte, values []any) (_ []byte, err error) {
+		if values == nil {
+			return append(dst, "null"...), nil
+		}
+		dst = append(dst, '{')
+		for i := range columns {
+			if dst, err = f.appendValue(append(dst, labels[i]...), &columns[i], kinds[i], values[i]); err != nil {
+				return nil, fmt.Errorf("column %s: %w", columns[i].Name, err)
+			}
+		}
+		return append(dst, '}'), nil
+	}
 }
 
 // appendValue appends a driver value as JSON. kind is c.Kind(), worked out once per table.

@@ -1,4 +1,4 @@
-package mssqlcdc
+package host
 
 import (
 	"slices"
@@ -9,8 +9,30 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/source/feed"
 )
 
+const (
+	fieldMetadata   = "debezium_metadata"
+	fieldTombstones = "tombstones_on_delete"
+)
+
+// Extras are what a feed adds to its events, for an output that stands in for Debezium.
+type Extras struct{ Metadata, Tombstones bool }
+
+// ExtrasFields are the settings of Extras.
+func ExtrasFields() []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewBoolField(fieldMetadata).Default(false).Advanced().
+			Description("Whether to set the metadata `database`, `schema`, `table`, `op` and `key`, from which the `kafka` output can make Debezium's " +
+				"topics and keys. The key is the primary key, or else the first unique index, as JSON."),
+		service.NewBoolField(fieldTombstones).Default(false).Advanced().
+			Description("Whether each delete is followed by an empty message with the same metadata, for Kafka's log compaction."),
+	}
+}
+
+// Extras reads the ExtrasFields.
+func (f Fields) Extras() Extras { return Extras{f.Flag(fieldMetadata), f.Flag(fieldTombstones)} }
+
 // tombstone returns the empty message that follows a delete, if that is asked for.
-func (c Config) tombstone(message *service.Message, event []byte) *service.Message {
+func (c Extras) tombstone(message *service.Message, event []byte) *service.Message {
 	if !c.Tombstones {
 		return nil
 	}
@@ -22,7 +44,7 @@ func (c Config) tombstone(message *service.Message, event []byte) *service.Messa
 	return tombstone
 }
 
-func (c Config) message(batch *feed.Batch, event []byte) *service.Message {
+func (c Extras) message(batch *feed.Batch, event []byte) *service.Message {
 	message := service.NewMessage(event)
 	if c.Metadata {
 		op, row := split(event)

@@ -1,0 +1,43 @@
+package clickhousecollapse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
+	"github.com/apdex-stream/apdex-stream/internal/store/writer"
+)
+
+// gate lets the rows of one source table into a table of the user's. It is safe for concurrent use.
+type gate struct {
+	config Config
+	script collapse.Script
+	admit  func(ctx context.Context, table, source string, script collapse.Script) error
+	passed sync.Map
+}
+
+// source is a source table, as a row names it.
+type source struct{ place, table string }
+
+func (g *gate) check(ctx context.Context, from source) error {
+	if _, passed := g.passed.Load(from); passed || g.config.Table == "" || g.config.disjoint || from.table == "" {
+		return nil
+	}
+	name := change.WithoutTwin(from.table)
+	// The input of a table that is owned refuses another database itself, until that is accepted.
+	if from.place != "" && !g.config.ownsTable {
+		name += " in " + from.place
+	}
+	err := g.admit(ctx, g.config.Table, name, g.script)
+	if errors.Is(err, writer.ErrSecondSource) {
+		return fmt.Errorf("%w. Give each its own table, or put the source in the key, as with `root.origin = @source_table`. "+
+			"If no key is in both, or one has replaced the other, set %s: true", err, fieldDisjoint)
+	}
+	if err == nil {
+		g.passed.Store(from, true)
+	}
+	return err
+}
