@@ -1,10 +1,8 @@
 package apdex
 
 import (
-	"context"
+	"cmp"
 	"slices"
-
-	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 // Planning a query of the view takes longer than adding up years of totals. So where one answer holds
@@ -37,29 +35,21 @@ func Pool(scores []Score) *Score {
 	return new(all.rated())
 }
 
-// Audience is a query's scores by user, by client and by version, each with the greatest harm first.
-type Audience struct {
-	Users, Clients, Versions []Score
-	// Total is nil with no data.
-	Total *Score
-}
-
-// ReadAudience ignores q.By.
-func ReadAudience(ctx context.Context, db *clickhouse.DB, q Query) (Audience, error) {
-	type row struct {
-		Score
-		// Others has a bit for each of the three keys that the row is not grouped by.
-		Others uint8 `ch:"others"`
+// PoolBy pools the scores that have the same group by the function, in the order that Scores gives.
+func PoolBy(scores []Score, group func(Group) Group) []Score {
+	parts := map[Group][]Score{}
+	for _, s := range scores {
+		parts[group(s.Group)] = append(parts[group(s.Group)], s)
 	}
-	a := Audience{Users: []Score{}, Clients: []Score{}, Versions: []Score{}}
-	lists := map[uint8]*[]Score{0b011: &a.Users, 0b101: &a.Clients, 0b110: &a.Versions}
-	q.By = []Key{ByUser, ByClient, ByVersion}
-	err := each(ctx, db, "audience", q, func(r row) {
-		if list := lists[r.Others]; list != nil {
-			*list = append(*list, r.rated())
-		} else {
-			a.Total = new(r.rated())
-		}
+	pooled := make([]Score, 0, len(parts))
+	for g, part := range parts {
+		all := Pool(part)
+		all.Group = g
+		pooled = append(pooled, *all)
+	}
+	slices.SortFunc(pooled, func(a, b Score) int {
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Day, b.Day), cmp.Compare(b.Harm, a.Harm), cmp.Compare(b.Count, a.Count),
+			cmp.Compare(a.User, b.User), cmp.Compare(a.Client, b.Client), cmp.Compare(a.Version, b.Version))
 	})
-	return a, err
+	return pooled
 }

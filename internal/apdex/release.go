@@ -93,7 +93,7 @@ func steady(days []dayCount, i int) bool {
 // is the same from whatever period it is seen.
 func Releases(ctx context.Context, db *clickhouse.DB, domain string, p Period) ([]Release, error) {
 	from := p.From.Truncate(time.Minute)
-	days, err := dayCounts(ctx, db, []string{domain}, AllTime())
+	days, err := dayCounts(ctx, db, domain)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,11 @@ type Schedule struct {
 	Opens, Closes time.Duration
 }
 
+// Always is the schedule of a site that never closes.
+func Always() Schedule {
+	return Schedule{Days: [7]bool{true, true, true, true, true, true, true}, Closes: 24 * time.Hour}
+}
+
 func (s Schedule) working(t time.Time) bool {
 	clock := time.Duration(t.Hour())*time.Hour + time.Duration(t.Minute())*time.Minute
 	today, yesterday := s.Days[t.Weekday()], s.Days[(t.Weekday()+6)%7]

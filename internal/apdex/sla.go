@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
@@ -75,7 +73,10 @@ func SLA(ctx context.Context, db *clickhouse.DB, q Query, agreement Agreement) (
 		silent = slices.Clone(q.Domains)
 	}
 	intervals, rows := agreement.intervals(q.Period), []Attainment{}
-	q.By, q.Schedule = append(slices.Clone(q.By), agreement.Interval), &agreement.Schedule
+	q.By = append(slices.Clone(q.By), agreement.Interval)
+	if agreement.Schedule != Always() {
+		q.Schedule = &agreement.Schedule
+	}
 	values := struct {
 		Query
 		Floor float64
@@ -85,7 +86,7 @@ func SLA(ctx context.Context, db *clickhouse.DB, q Query, agreement Agreement) (
 		silent = slices.DeleteFunc(silent, func(domain string) bool { return domain == r.Domain })
 	})
 	for _, domain := range silent {
-		rows = append(rows, Attainment{Group: Group{Domain: domain, OperationID: uuid.Nil.String()}, NoData: intervals})
+		rows = append(rows, Attainment{Group: Group{Domain: domain}, NoData: intervals})
 	}
 	SortAttainments(rows)
 	return rows, err
@@ -134,15 +135,19 @@ func PairAttainments(baseline, current []Attainment) (rows []AttainmentChange) {
 // intervals counts those that have a working minute. It walks the period in real time, so a day on which the
 // clocks change has 23 or 25 hours.
 func (a Agreement) intervals(p Period) (n int) {
-	last, length := int64(math.MinInt64), int64(a.Interval.Step().Seconds())
-	for t := p.From.Truncate(time.Minute).In(a.Zone); t.Before(p.To); t = t.Add(time.Minute) {
-		_, offset := t.Zone()
-		local := t.Unix() + int64(offset)
+	stride, length := int64(300), int64(a.Interval.Step().Seconds()) // Five minutes divide every zone's offset.
+	if (a.Opens%(5*time.Minute))+(a.Closes%(5*time.Minute)) != 0 {
+		stride = 60
+	}
+	last := int64(math.MinInt64)
+	for t := p.From.Unix() / stride * stride; time.Unix(t, 0).Before(p.To); t += stride {
+		_, offset := time.Unix(t, 0).In(a.Zone).Zone()
+		local := t + int64(offset)
 		start := local - local%length
 		if a.Interval != ByDay {
 			start -= int64(offset)
 		}
-		if start != last && a.working(t) {
+		if start != last && a.working(time.Unix(local, 0).UTC()) {
 			n, last = n+1, start
 		}
 	}

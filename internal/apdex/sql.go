@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -30,6 +31,7 @@ var files embed.FS
 var statements = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": clickhouse.Literal,
 	"list": listLiteral,
+	"has":  slices.Contains[[]Key],
 	"time": timeLiteral,
 }).ParseFS(files, "sql/*.sql"))
 
@@ -100,10 +102,7 @@ func all[Row any](ctx context.Context, db *clickhouse.DB, name string, values an
 }
 
 func explain(err error) error {
-	// A missing parameterized view is reported as a missing table function.
-	const unknownFunction, unknownTable = 46, 60
-	code := clickhouse.Code(err)
-	if code == unknownTable || code == unknownFunction && strings.Contains(err.Error(), "table function apdex") {
+	if clickhouse.Code(err) == clickhouse.CodeUnknownTable {
 		return ErrNoTables
 	}
 	return err

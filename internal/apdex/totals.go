@@ -22,6 +22,9 @@ const (
 	rowsPerBuild = 4_000_000
 )
 
+// kinds are those of measurement_totals, in their order.
+var kinds = []string{"hours", "operations", "users"}
+
 // summing leaves the other cores to the stream.
 var summing = clickhouse.Settings{"max_threads": 1, "max_insert_threads": 1, "async_insert": 0, "max_bytes_before_external_group_by": 512 << 20, "max_partitions_per_insert_block": 0}
 
@@ -49,11 +52,10 @@ type dayState struct {
 type storedDay struct {
 	dayState
 	All []uint64 `ch:"all"`
-	// ByHour and ByUser are current. AnyByHour may be stale.
-	ByHour      uint64 `ch:"by_hour"`
-	ByUser      uint64 `ch:"by_user"`
-	AnyByHour   uint64 `ch:"any_by_hour"`
-	MayBeSummed bool   `ch:"may_be_summed"`
+	// Best has one that agrees with the measurements for each of the kinds. It is Current unless a target has changed.
+	Best        []uint64 `ch:"best"`
+	Current     []bool   `ch:"current"`
+	MayBeSummed bool     `ch:"may_be_summed"`
 }
 
 // Look reports whether Update has work.
@@ -64,20 +66,27 @@ func (t *Totals) Look(ctx context.Context, db *clickhouse.DB) (bool, error) {
 	for _, d := range days {
 		seen[d.dayState] = true
 		wanted := d.MayBeSummed && d.Measurements >= t.Least
-		if wanted && t.seen[d.dayState] && (d.ByHour == 0 || d.ByUser == 0) {
+		if wanted && t.seen[d.dayState] && slices.Contains(d.Current, false) {
 			t.due = append(t.due, d)
 		}
-		for _, build := range d.All {
-			if build == d.ByHour || build == d.ByUser || build == d.AnyByHour && d.ByHour == 0 && wanted {
+		for _, id := range d.All {
+			if kind := slices.Index(d.Best, id); kind >= 0 && (wanted || d.Current[kind]) {
 				continue
 			}
-			if unused[build] = true; t.unused[build] {
-				t.drop = append(t.drop, build)
+			unused[id] = true
+			if t.unused[id] {
+				t.drop = append(t.drop, id)
 			}
 		}
 	}
 	t.seen, t.unused = seen, unused
 	return len(t.due)+len(t.drop) > 0, err
+}
+
+// build is the values of one statement. Its Token makes the ids of its builds unique.
+type build struct {
+	Domain, Kind, Token string
+	Days                []uint16
 }
 
 // Update does the work of the last look, and returns how many days it has summed.
@@ -89,31 +98,24 @@ func (t *Totals) Update(ctx context.Context, db *clickhouse.DB) (days int, _ err
 		}
 	}
 	ctx = ch.Context(ctx, ch.WithSettings(db.Settings(summing)))
-	for due := t.due; len(due) > 0; {
-		var (
-			values struct {
-				Domain, Token string
-				Days          []uint16
-				ByUser        bool
-			}
-			rows int64
-		)
-		values.Domain = due[0].Domain
-		due = slices.DeleteFunc(due, func(d storedDay) bool {
-			taken := d.Domain == values.Domain && rows < rowsPerBuild
-			if taken {
-				values.Days, rows = append(values.Days, d.Day), rows+d.Measurements
-			}
-			return taken
-		})
-		for _, values.ByUser = range []bool{false, true} {
-			values.Token = rand.Text()
-			if err := exec(ctx, db, "build", values); err != nil {
-				return days, fmt.Errorf("sum the days of %s: %w", values.Domain, err)
+	// The page needs the hours least.
+	for _, kind := range []int{1, 2, 0} {
+		due := slices.DeleteFunc(slices.Clone(t.due), func(d storedDay) bool { return d.Current[kind] })
+		for len(due) > 0 {
+			b, rows := build{Domain: due[0].Domain, Kind: kinds[kind], Token: rand.Text()}, int64(0)
+			due = slices.DeleteFunc(due, func(d storedDay) bool {
+				taken := d.Domain == b.Domain && rows < rowsPerBuild
+				if taken {
+					b.Days, rows = append(b.Days, d.Day), rows+d.Measurements
+				}
+				return taken
+			})
+			if err := exec(ctx, db, "build", b); err != nil {
+				return 0, fmt.Errorf("sum the days of %s: %w", b.Domain, err)
 			}
 		}
-		days += len(values.Days)
 	}
+	days = len(t.due)
 	t.due, t.drop = nil, nil
 	return days, nil
 }
@@ -125,16 +127,18 @@ type dayCount struct {
 	Count   int64     `ch:"n"`
 }
 
-// dayCounts are in order of time, and cost next to nothing.
-func dayCounts(ctx context.Context, db *clickhouse.DB, domains []string, p Period) ([]dayCount, error) {
-	return all[dayCount](ctx, db, "day_counts", Query{Period: p, Filter: Filter{Domains: domains}})
+// dayCounts are in order of time. They are read from the projection that has the days' checksums.
+func dayCounts(ctx context.Context, db *clickhouse.DB, domain string) ([]dayCount, error) {
+	return all[dayCount](ctx, db, "day_counts", domain)
 }
 
-// Size returns about how many measurements a scan of q's domains and period would read.
-func Size(ctx context.Context, db *clickhouse.DB, q Query) (rows int64, _ error) {
-	days, err := dayCounts(ctx, db, q.Domains, q.Period)
-	for _, d := range days {
-		rows += d.Count
-	}
-	return rows, err
+// HasMore reports whether a domain has more than so many rows on the days that a period touches.
+func HasMore(ctx context.Context, db *clickhouse.DB, domain string, p Period, rows int) (bool, error) {
+	found, err := all[struct {
+		More bool `ch:"more"`
+	}](ctx, db, "has_more", struct {
+		Selection
+		Rows int
+	}{Selection{Domain: domain, Period: p}, rows})
+	return err == nil && found[0].More, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	_ "github.com/apdex-stream/apdex-stream/plugins/kafka" // Some messages have its metadata.
 	"github.com/apdex-stream/apdex-stream/tests/chtest"
 )
 
@@ -49,7 +50,7 @@ func TestBadRowsBecomeOneLetterEachAndTheRestIsStored(t *testing.T) {
 func TestAThousandFailuresInARowStopThePipelineWithoutDraining(t *testing.T) {
 	t.Parallel()
 	dsn := chtest.DSN(t)
-	db, o := withTable(t, dsn), start(t, dsn, "table: t")
+	db, o := withTable(t, dsn), start(t, dsn, "table: t\ndisjoint_sources: true")
 	bad := func(from, n int) (batch service.MessageBatch) {
 		for id := from; id < from+n; id++ {
 			batch = append(batch, put(1, id, -1), del(1, -id), with(put(1, 0, 1), change.MetaSourceTable, "healthy"))

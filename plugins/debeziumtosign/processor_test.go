@@ -7,6 +7,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/require"
+
+	_ "github.com/apdex-stream/apdex-stream/plugins/kafka" // Some messages have its metadata.
 )
 
 func process(t *testing.T, config string, batch ...*service.Message) service.MessageBatch {

@@ -26,14 +26,14 @@ var (
 )
 
 func latencyScenario(ctx context.Context, l *lab) error {
-	results, err := l.compare(ctx, contender{"apdex-stream", l.oursLive}, contender{"classic, default flush", l.classicLive})
+	results, err := l.compare(ctx, contender{"apdex-stream", l.oursLive}, contender{"classic, default flush", l.classicLive}, contender{"beside 100 viewers", l.watchedLive})
 	if err != nil {
 		return err
 	}
 	results.print(fmt.Sprintf("From the change table (for the classic half, the topic) to a query, at 1,000 changes a second for %s", l.duration),
-		slices.Concat(waitHeadings, partHeadings, []string{clientCores, serverCPU})...)
+		slices.Concat(waitHeadings, partHeadings, []string{clientCores, serverCPU}, viewHeadings)...)
 	results.ratio(waitHeadings[1], 1, 0, "")
-	fmt.Println("- Target: p99 under 500 ms, and no growth in parts")
+	fmt.Println("- Target: p99 under 250 ms, or 1 s beside the viewers, and no growth in parts")
 	return nil
 }
 

@@ -139,7 +139,7 @@ func TestScoresAreThoseOfTheMeasurementsWhateverHasHappenedSinceTheyWereSummed(t
 				require.Positive(t, h.sum(1), "it has outdated some totals")
 			}
 			h.checkTotals(t)
-			require.EqualValues(t, 12, h.number("SELECT uniqExact(build) FROM measurement_totals"), "only the current builds are left")
+			require.EqualValues(t, 18, h.number("SELECT uniqExact(build) FROM measurement_totals"), "only the current builds are left")
 		})
 	}
 }
@@ -191,7 +191,7 @@ func TestAnEditOfTHasOnlyThatOperationReadFromTheMeasurements(t *testing.T) {
 		want[id(n).String()] = true
 	}
 	require.Equal(t, want, summed(apdex.ByOperation))
-	require.Equal(t, map[string]bool{uuid.Nil.String(): true, uuid.Nil.String() + "Тонкий клиент": true}, summed(apdex.ByClient))
+	require.Equal(t, map[string]bool{"": true, "Тонкий клиент": true}, summed(apdex.ByClient))
 
 	h.log(catalogLog, added(time.Now(), item("berlin", id(99), "Новая", 1000)...))
 	require.Zero(t, h.sum(1), "1C adds operations with a T of 1 s all the time")

@@ -120,6 +120,10 @@ func TestTheFirstFormatOpensWholeAndStreamsOn(t *testing.T) {
 	report := []string{"report", "--domain", "shop", "--from", began.AddDate(0, 0, -21).Format(time.RFC3339), "--to", time.Now().Format(time.RFC3339), "--targets", "historical", "--format", "csv"}
 	scores, letters := s.old.Output(t, report...), s.old.Output(t, "dead-letters", "list")
 	require.Contains(t, letters, "Dead letters: 1")
+	// A busy day of a domain that no longer streams.
+	require.NoError(t, db.Exec(t.Context(), "INSERT INTO domain_settings SELECT * REPLACE ('past' AS domain) FROM domains WHERE domain = 'shop'"))
+	require.NoError(t, db.Exec(t.Context(), `INSERT INTO measurements (domain, started_at, duration_ms, sign)
+		SELECT 'past', toDateTime('2026-01-15', 'UTC') + number, number % 2 * 9000, 1 FROM numbers(30000)`))
 	orders.Kill()
 	close(resume)
 	require.Zero(t, shop.Term().Code)
@@ -138,6 +142,8 @@ func TestTheFirstFormatOpensWholeAndStreamsOn(t *testing.T) {
 	for i, line := range was {
 		require.Equal(t, line, is[i][:len(line)])
 	}
+	pastIsScored := holds(t, db, "(SELECT count = 30000 AND apdex = 0.5 FROM apdex(since = '2026-01-01', until = '2026-02-01', group_by = [], filter = map('domain', ['past']), targets = 'current'))")
+	require.NoError(t, pastIsScored())
 	require.Equal(t, letters, s.now.Output(t, "dead-letters", "list"))
 
 	s.orders.Step(100)
@@ -158,4 +164,7 @@ func TestTheFirstFormatOpensWholeAndStreamsOn(t *testing.T) {
 	s.shop.Record(s.shop.Invent(time.Now()))
 	shop.Eventually(holds(t, db, fmt.Sprintf("(SELECT sum(next) FROM kafka_offsets FINAL) = %d", len(s.sent))))
 	require.NoError(t, s.shop.Compare(t.Context(), db, "shop"))
+
+	shop.Eventually(holds(t, db, "(SELECT length(builds) FROM day_builds WHERE domain = 'past') = 3"))
+	require.NoError(t, pastIsScored())
 }

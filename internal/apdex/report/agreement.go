@@ -23,7 +23,7 @@ func parseAgreement(o Options, schedule *apdex.Schedule) (*apdex.Agreement, erro
 		}
 		return nil, nil
 	}
-	a := &apdex.Agreement{Interval: keys[cmp.Or(o.Interval, "hour")], Schedule: *cmp.Or(schedule, &always)}
+	a := &apdex.Agreement{Interval: keys[cmp.Or(o.Interval, "hour")], Schedule: *cmp.Or(schedule, new(apdex.Always()))}
 	var err error
 	if a.Floor, err = parseScore("--sla", o.SLA); err != nil {
 		return nil, err
@@ -49,14 +49,12 @@ func parseScore(flag, text string) (float64, error) {
 	return score, nil
 }
 
-var always = apdex.Schedule{Days: [7]bool{true, true, true, true, true, true, true}, Closes: 24 * time.Hour}
-
 // ParseSchedule reads --hours and --days. With neither, it returns nil.
 func ParseSchedule(hours, days string) (_ *apdex.Schedule, err error) {
 	if hours+days == "" {
 		return nil, nil
 	}
-	s := always
+	s := apdex.Always()
 	if hours != "" {
 		s.Opens, s.Closes, err = parseHours(hours)
 	}

@@ -7,8 +7,8 @@ WITH
     toDateTime64(toStartOfFifteenMinutes(max(started_at)), 3, 'UTC') AS quarter,
     bitShiftLeft(toInt64(any(operation_number)), 43) AS owner,
     roundDown(owner + toUnixTimestamp64Milli(max(started_at)), (lookup).target_steps) - owner AS target_since
-SELECT {{text .Domain}}, {{.ByUser}}, toDate(started_at) AS day, cityHash64({{text .Token}}, day), (lookup).settings[place], (lookup).domain_rules[place],
-{{- if .ByUser}}
+SELECT {{text .Domain}}, {{text .Kind}}, toDate(started_at) AS day, cityHash64({{text .Token}}, day), (lookup).settings[place], (lookup).domain_rules[place],
+{{- if eq .Kind "users"}}
     0, toUUID('00000000-0000-0000-0000-000000000000'), 0, per_unit, in_profile, any(user), any(client),
 {{- else}}
     transform(operation_key, (lookup).keys, (lookup).rules, toUInt64(0)), any(operation_id), operation_key, any(per_unit), any(in_profile), '', '',
@@ -21,5 +21,6 @@ SELECT {{text .Domain}}, {{.ByUser}}, toDate(started_at) AS day, cityHash64({{te
 FROM scored_measurements
 WHERE domain = {{text .Domain}} AND toDate(started_at) IN {{list .Days}}
 GROUP BY day, CAST(xxh3(config_version), 'UInt64'),
-    {{- if .ByUser}} CAST(xxh3(user), 'UInt64'), CAST(xxh3(client), 'UInt64'), per_unit, in_profile, intDiv(local_second, 86400)
+    {{- if eq .Kind "users"}} CAST(xxh3(user), 'UInt64'), CAST(xxh3(client), 'UInt64'), per_unit, in_profile, intDiv(local_second, 86400)
+    {{- else if eq .Kind "operations"}} operation_key, intDiv(local_second, 86400)
     {{- else}} operation_key, toUInt32(local_second - local_second % 3600 - utc_offset){{end}}

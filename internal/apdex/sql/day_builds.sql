@@ -1,6 +1,6 @@
 SELECT CAST(domain, 'String') AS name, toUInt16(day) AS number, measurements, checksum_now, stored.1 AS all,
-    arrayFirst(b -> NOT b.3 AND NOT b.2, arraySort(builds)).1 AS by_hour, arrayFirst(b -> NOT b.3 AND b.2, arraySort(builds)).1 AS by_user,
-    arrayFirst(b -> NOT b.2, arraySort(builds)).1 AS any_by_hour,
+    arrayMap(kind -> arrayFirst(b -> b.2 = kind, arraySort(b -> (b.3, b.1), builds)), [1, 2, 3]).1 AS best,
+    arrayMap(id -> toBool(arrayExists(b -> b.1 = id AND NOT b.3, builds)), best) AS current,
     toBool(day < toDate(now('UTC')) AND domain IN (SELECT domain FROM domains)) AS may_be_summed
 FROM day_builds
 ORDER BY day DESC, domain

@@ -118,6 +118,20 @@ func Objects(set Set) (names []string) {
 	return names
 }
 
+// Definition returns the query of a view, as the last of a set's migrations leaves it.
+func Definition(set Set, view string) (query string) {
+	scripts, _ := fs.Glob(files, string(set)+"/*.sql") // they are embedded
+	for _, name := range scripts {
+		script, _ := files.ReadFile(name)
+		for _, statement := range statements(string(script)) {
+			if _, body, found := strings.Cut(statement, "VIEW "+view+" {on_cluster} AS"); found {
+				query = body
+			}
+		}
+	}
+	return query
+}
+
 func version(name string) uint32 {
 	digits, _, _ := strings.Cut(name, "_")
 	n, _ := strconv.ParseUint(digits, 10, 32)

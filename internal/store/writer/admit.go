@@ -26,7 +26,7 @@ func (s *Session) Admit(ctx context.Context, table, source string, script collap
 	}
 	// A table that is created anew under the same name is free again.
 	var id string
-	if err := s.db.QueryRow(ctx, "SELECT toString(uuid) FROM system.tables WHERE database = currentDatabase() AND name = ?", table).Scan(&id); err != nil {
+	if err := s.db.QueryRow(ctx, "SELECT toString(any(uuid)) FROM system.tables WHERE database = currentDatabase() AND name = ?", table).Scan(&id); err != nil {
 		return err
 	}
 	first, err := coredb.Notes[string]{Domain: table, Kind: "source table"}.Fix(ctx, s.db, id+marks, source)

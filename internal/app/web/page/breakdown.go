@@ -47,32 +47,21 @@ type breakdown struct {
 	Counts   counts          `json:"counts"`
 }
 
-// newBreakdown has empty lists, as a partial answer shows them.
-func newBreakdown(s scope) breakdown {
-	return breakdown{scope: s, Releases: []apdex.Release{}, Users: []apdex.Score{}, Clients: []apdex.Score{}, Versions: []apdex.Score{}}
-}
-
-// readAudience adds the users, the clients and the versions to a batch, and the total if there is a place for it.
-func (a *breakdown) readAudience(b batch, q apdex.Query, params url.Values, total **apdex.Score) {
-	b.Go(func() error {
-		audience, err := apdex.ReadAudience(b.ctx, b.db, q)
-		if total != nil {
-			*total = audience.Total
+// setLists makes the lists of users and of clients from one answer, and that of versions from another.
+func (a *breakdown) setLists(people, versions []apdex.Score, params url.Values) {
+	list := func(into *[]apdex.Score, scores []apdex.Score, name string, limit int) (count int) {
+		if params.Get(name) == "all" {
+			limit = maxRows
 		}
-		wanted := searchable(params.Get("find_user"))
-		a.Users = slices.DeleteFunc(audience.Users, func(s apdex.Score) bool { return !strings.Contains(searchable(s.User), wanted) })
-		a.Clients, a.Versions = audience.Clients, audience.Versions
-		length := func(name string, short int) int {
-			if params.Get(name) == "all" {
-				return maxRows
-			}
-			return short
-		}
-		a.Counts.Users = cut(&a.Users, length("users", topRows))
-		a.Counts.Clients = cut(&a.Clients, length("clients", sideRows))
-		a.Counts.Versions = cut(&a.Versions, length("versions", sideRows))
-		return err
-	})
+		*into = scores
+		return cut(into, limit)
+	}
+	wanted := searchable(params.Get("find_user"))
+	users := slices.DeleteFunc(apdex.PoolBy(people, func(g apdex.Group) apdex.Group { return apdex.Group{User: g.User} }),
+		func(s apdex.Score) bool { return !strings.Contains(searchable(s.User), wanted) })
+	a.Counts.Users = list(&a.Users, users, "users", topRows)
+	a.Counts.Clients = list(&a.Clients, apdex.PoolBy(people, func(g apdex.Group) apdex.Group { return apdex.Group{Client: g.Client} }), "clients", sideRows)
+	a.Counts.Versions = list(&a.Versions, apdex.PoolBy(versions, func(g apdex.Group) apdex.Group { return apdex.Group{Version: g.Version} }), "versions", sideRows)
 }
 
 func (a *breakdown) readReleases(b batch) {

@@ -40,18 +40,18 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 	if err != nil {
 		return nil, err
 	}
-	answer := operationAnswer{breakdown: newBreakdown(s), Histogram: []apdex.Bin{}, Slowest: []apdex.Measurement{}}
+	answer := operationAnswer{breakdown: breakdown{scope: s, Releases: []apdex.Release{}}, Histogram: []apdex.Bin{}, Slowest: []apdex.Measurement{}}
 	q := s.query
 	q.Operations, q.WithoutPerUnit = []string{id.String()}, false
 	ranked := q
 	ranked.By, ranked.Percentiles = []apdex.Key{apdex.ByOperation}, !s.Partial
 
-	var steps []apdex.Score
+	var steps, people []apdex.Score
 	b := newBatch(ctx, db)
 	b.brief(&steps, ranked, 0, s.Frame.Step)
 	b.Go(func() error { return answer.readDurations(b, ranked) })
 	if !s.Partial {
-		answer.readAudience(b, q, params, nil)
+		b.scores(&people, q, 0, apdex.ByUser, apdex.ByClient, apdex.ByVersion)
 		answer.readReleases(b)
 		b.Go(func() error { return answer.readWhatIf(b, q, params.Get("try")) })
 	}
@@ -62,6 +62,7 @@ func operation(ctx context.Context, db *clickhouse.DB, params url.Values) (any, 
 	})
 	err = b.Wait()
 	answer.Timeline = s.points(steps)
+	answer.setLists(people, people, params)
 	return answer, err
 }
 

@@ -139,11 +139,9 @@ func parseScope(ctx context.Context, db *clickhouse.DB, params url.Values) (s sc
 }
 
 // weigh decides whether the answer is to be Partial.
-func (s *scope) weigh(ctx context.Context, db *clickhouse.DB, params url.Values) error {
-	if params.Has("details") {
-		return nil
+func (s *scope) weigh(ctx context.Context, db *clickhouse.DB, params url.Values) (err error) {
+	if !params.Has("details") {
+		s.Partial, err = apdex.HasMore(ctx, db, s.Domain.Name, s.query.Period, quickScan)
 	}
-	rows, err := apdex.Size(ctx, db, s.query)
-	s.Partial = rows > quickScan
 	return err
 }

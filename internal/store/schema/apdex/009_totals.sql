@@ -22,13 +22,14 @@ SELECT domain, toDate(started_at) AS day, config_version, sum(sign) AS n,
 FROM measurements
 GROUP BY domain, day, config_version;
 
--- Two rollups of each day of UTC: by operation, version and local hour; and by user, client, version and local day.
+-- Each day of UTC is summed by local hour, for each operation; and by local day, for each operation and for each
+-- user and client. Versions are kept apart in all.
 CREATE TABLE IF NOT EXISTS measurement_totals {on_cluster}
 (
     domain         LowCardinality(String),
-    by_user        Bool,
+    kind           Enum8('hours' = 1, 'operations' = 2, 'users' = 3),
     day            Date,
-    build          UInt64 COMMENT 'The rows that one statement made of one day, for one rollup',
+    build          UInt64 COMMENT 'The rows that one statement made of one day, all of one kind',
     settings       UInt64 COMMENT 'With domain_rule and rule: the digests of scoring_lookup that the verdicts rest on',
     domain_rule    UInt64,
     rule           UInt64,
@@ -41,24 +42,24 @@ CREATE TABLE IF NOT EXISTS measurement_totals {on_cluster}
     config_version LowCardinality(String),
     utc_offset     Int32,
     started_at     DateTime64(3, 'UTC') COMMENT 'In the same quarter of an hour as the latest, and under the same target' CODEC(Delta, ZSTD(1)),
-    n              Int64 CODEC(T64('bit'), ZSTD(1)),
-    satisfied      Int64 CODEC(T64('bit'), ZSTD(1)),
-    tolerating     Int64 CODEC(T64('bit'), ZSTD(1)),
-    more_satisfied Int64 COMMENT 'With more_points: what historical targets add' CODEC(ZSTD(1)),
-    more_points    Int64 CODEC(ZSTD(1)),
-    failed         Int64 CODEC(T64('bit'), ZSTD(1)),
-    total_ms       Int64 CODEC(T64('bit'), ZSTD(1)),
+    n              Int32 CODEC(T64, ZSTD(1)),
+    satisfied      Int32 CODEC(T64, ZSTD(1)),
+    tolerating     Int32 CODEC(T64, ZSTD(1)),
+    more_satisfied Int32 COMMENT 'With more_points: what historical targets add' CODEC(ZSTD(1)),
+    more_points    Int32 CODEC(ZSTD(1)),
+    failed         Int32 CODEC(T64, ZSTD(1)),
+    total_ms       Int64 CODEC(T64, LZ4),
     checksum       UInt64 COMMENT 'Of the whole day',
     -- Only a query for percentiles reads these two. Sorted, a duration takes about a byte.
     durations      Array(Int64) CODEC(Delta, ZSTD(1)),
     cancels        Array(Int64) CODEC(Delta, ZSTD(1)),
     PROJECTION builds (
-        SELECT domain, day, by_user, build, settings, domain_rule, checksum, sum(n)
-        GROUP BY domain, day, by_user, build, settings, domain_rule, checksum),
+        SELECT domain, day, kind, build, settings, domain_rule, checksum, sum(n)
+        GROUP BY domain, day, kind, build, settings, domain_rule, checksum),
     PROJECTION rules (SELECT operation_id, operation_key, rule, count() GROUP BY operation_id, operation_key, rule)
 )
 ENGINE = {replicated}MergeTree
-PARTITION BY (by_user, toYYYYMM(day))
+PARTITION BY (kind, toYear(day))
 ORDER BY (domain, operation_id, day, build, started_at)
 SETTINGS {durable}, index_granularity = 1024, min_bytes_for_wide_part = 0;
 
@@ -139,16 +140,16 @@ WHERE rule != transform(operation_key, (lookup).keys, (lookup).rules, toUInt64(0
 CREATE OR REPLACE VIEW day_builds {on_cluster} AS
 WITH assumeNotNull((SELECT * FROM scoring_lookup)) AS lookup
 SELECT domain, day, sumIf(rows, build = 0) AS measurements, sumIf(checksum, build = 0) AS checksum_now,
-    groupArrayIf((build, by_user, stale, rows, checksum, same_settings), build != 0) AS stored,
+    groupArrayIf((build, kind, stale, rows, checksum, same_settings), build != 0) AS stored,
     arrayFilter(b -> b.4 = measurements AND b.5 = checksum_now AND b.6, stored) AS builds
 FROM (
-    SELECT domain, day, toUInt64(0) AS build, false AS by_user, false AS stale, n AS rows, checksum, false AS same_settings FROM measurement_days
+    SELECT domain, day, toUInt64(0) AS build, toUInt8(0) AS kind, false AS stale, n AS rows, checksum, false AS same_settings FROM measurement_days
     UNION ALL
     WITH indexOf((lookup).domain_keys, xxh3(domain)) AS place
-    SELECT domain, day, build, by_user, toBool(domain_rule != (lookup).domain_rules[place]), sum(n), checksum,
+    SELECT domain, day, build, toUInt8(kind), toBool(domain_rule != (lookup).domain_rules[place]), sum(n), checksum,
         toBool(place > 0 AND settings = (lookup).settings[place])
     FROM measurement_totals
-    GROUP BY domain, day, by_user, build, settings, domain_rule, checksum
+    GROUP BY domain, day, kind, build, settings, domain_rule, checksum
 )
 GROUP BY domain, day;
 
@@ -201,19 +202,20 @@ WITH
         (lookup).step_offsets, (lookup).zone_steps, in_period)) AS offsets,
     length(offsets) = 1 AND hasAll((lookup).domain_keys, chosen_keys) AS one_offset,
     hasAny(keys, ['user', 'client']) OR notEmpty(only['user']) OR notEmpty(only['client']) AS needs_users,
-    hasAny(keys, ['operation', 'hour']) OR notEmpty(only['operation']) OR notEmpty(opens) AS needs_hours,
+    each_operation OR notEmpty(only['operation']) AS needs_operations,
+    has(keys, 'hour') OR notEmpty(opens) AS needs_hours,
+    toUInt8(multiIf(needs_users, 3, needs_hours, 1, 2)) AS wanted_kind,
     toDate(intDiv(toUnixTimestamp64Milli(period_start) + 86399999, 86400000)) AS first_whole_day,
     toDate(period_end) AS end_of_whole_days,
-    first_whole_day < end_of_whole_days AND NOT (needs_users AND needs_hours) AND trial_ms = 0
+    first_whole_day < end_of_whole_days AND NOT (needs_users AND (needs_operations OR needs_hours)) AND trial_ms = 0
         AND NOT hasAny(keys, ['session', 'minute', 'five_minutes']) AND arrayAll(edge -> edge % 60 = 0, edges) AS summed,
     -- The build that each day is read from, if any. A stale one still serves the operations whose targets stand.
     assumeNotNull((
-        SELECT groupArrayIf(best.1, best.1 != 0) AS builds, max(best.2) AS some_by_user, max(best.1 != 0 AND NOT best.2) AS some_by_hour,
-            groupArrayIf((domain, day), best.1 = 0) AS raw_days, groupArrayIf((domain, day), best.3) AS stale_days, groupArrayIf(best.1, best.3) AS stale_builds
+        SELECT groupArrayIf(best.1, best.1 != 0) AS builds, groupArrayIf((domain, day), best.1 = 0) AS raw_days,
+            groupArrayIf(best.1, best.3) AS stale_builds, groupArrayIf((domain, day), best.3) AS stale_days
         FROM (
-            SELECT CAST(domain, 'String') AS domain, day,
-                arraySort(b -> (b.3, NOT b.2), arrayFilter(b -> day >= first_whole_day AND day < end_of_whole_days
-                    AND if(b.2, NOT needs_hours AND NOT b.3, NOT needs_users), builds))[1] AS best
+            SELECT CAST(domain, 'String') AS domain, day, arraySort(b -> b.3, arrayFilter(
+                b -> b.2 = wanted_kind AND NOT (b.3 AND needs_users) AND day >= first_whole_day AND day < end_of_whole_days, builds))[1] AS best
             FROM day_builds
             WHERE summed AND day BETWEEN toDate(period_start) AND toDate(period_end) AND (empty(only['domain']) OR domain IN only['domain'])
         )
@@ -241,7 +243,7 @@ WITH
             total_ms, arrayConcat(durations, cancels),
             arrayConcat(arrayWithConstant(length(durations), toUInt64(1)), arrayWithConstant(length(cancels), toUInt64(-1)))
         FROM measurement_totals
-        WHERE notEmpty((plan).builds) AND (by_user AND (plan).some_by_user OR NOT by_user AND (plan).some_by_hour)
+        WHERE notEmpty((plan).builds) AND kind = wanted_kind
             AND day >= first_whole_day AND day < end_of_whole_days AND build IN (SELECT arrayJoin((plan).builds))
             AND (empty((plan).stale_builds) OR NOT (has(edited, operation_id) AND has((plan).stale_builds, build)))
     ),
@@ -262,8 +264,8 @@ WITH
                 if(has(keys, 'day'), local_days,
                 if(has(keys, 'week'), toUInt16(toMonday(toDate(toUInt16(local_days)))),
                 if(has(keys, 'month'), toUInt16(toStartOfMonth(toDate(toUInt16(local_days)))), 0))))))) AS slot,
-            if(each_operation OR has(keys, 'domain'), transform(any(domain_key), chosen_keys, only['domain'],
-                any(if(empty(only['domain']), domain, ''))), '') AS group_domain,
+            if(NOT each_operation AND NOT has(keys, 'domain'), '', if(length(only['domain']) = 1, only['domain'][1],
+                if(empty(only['domain']), any(domain), transform(any(domain_key), chosen_keys, only['domain'], '')))) AS group_domain,
             if(each_operation, any(operation_id), toUUID('00000000-0000-0000-0000-000000000000')) AS group_operation,
             if(has(keys, 'user'), any(user), '') AS group_user,
             if(has(keys, 'client'), any(client), '') AS group_client,

@@ -28,7 +28,7 @@ export function domainView(answer, status) {
     apdexChart(answer),
     incidentsCard(answer),
     operations(answer),
-    audience(answer),
+    answer.partial && !answer.counts.clients ? h('div.card.empty.loading', {}, w.loading) : audience(answer),
   ];
 }
 
