@@ -34,6 +34,14 @@ func (t *Table) bounds(runs []*run, fresh bool) string {
 			c := t.columns[i]
 			limits = append(limits, fmt.Sprintf("%s BETWEEN %s AND %s",
 				clickhouse.Quote(c.Name), c.Clock.Literal(b.low[n]), c.Clock.Literal(b.high[n])))
+			// The index does not see that a range of times is one of days.
+			if day := "toDate(" + c.Name + ")"; slices.Contains(t.key, day) && b.firstDay > 0 && b.lastDay < math.MaxUint16-1 && n == 0 {
+				margin := int64(1) // The days of another zone are not the boxes'.
+				if strings.Contains(c.Declared, "'UTC'") {
+					margin = 0
+				}
+				limits = append(limits, fmt.Sprintf("%s BETWEEN toDate(%d) AND toDate(%d)", day, b.firstDay-margin, b.lastDay+margin))
+			}
 		}
 		ranges = append(ranges, strings.Join(limits, " AND "))
 	}

@@ -1,7 +1,8 @@
 // Package schema creates and upgrades the product's tables.
 //
 // ClickHouse has no transactions for DDL, and several processes may start at once. So every
-// statement must be safe to repeat, and a file is recorded only after all its statements ran.
+// statement must be safe to repeat, and a file is recorded only after all its statements ran. A view stands
+// only in the last file that changed it, which is why some numbers have no file.
 package schema
 
 import (

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// roundBytes is about 60,000 measurements: enough for a statement's planning not to count.
-	roundBytes = 10 << 20
-	spareBytes = 4 * roundBytes
+	// roundBytes is about 80,000 measurements: enough for a statement's planning not to count.
+	roundBytes = 13 << 20
+	spareBytes = 3 * roundBytes
 	ownBytes   = 256 << 10
 	// A round behind a backlog waits nextBatch for each further batch, and longestRound in all.
 	nextBatch    = 200 * time.Millisecond

@@ -1,22 +1,20 @@
--- Each domain's settings as they stand.
-CREATE OR REPLACE VIEW domains {on_cluster} AS
-SELECT * FROM domain_settings ORDER BY domain, changed_at DESC LIMIT 1 BY domain;
-
 -- Each operation's target, now and from every moment at which it changed: an override, else the
 -- chosen profile, else the catalog, else 1 s. The state of a thing at a moment is its highest version
 -- not later than that moment, and the first state known also holds for all time before.
 CREATE OR REPLACE VIEW operation_targets {on_cluster} AS
 WITH
+    text -> replaceAll(lowerUTF8(trimBoth(text)), 'ё', 'е') AS fold,
     settings AS (
         SELECT domain,
             arraySort(groupArray((toUnixTimestamp64Milli(changed_at), toUnixTimestamp64Micro(changed_at),
-                profile, override_operation, override_name, override_target_ms))) AS edits
+                fold(profile), override_operation, override_name, override_target_ms,
+                arrayMap(x -> fold(x), override_operation)))) AS edits
         FROM domain_settings
         GROUP BY domain
     ),
     profile_names AS (
         SELECT domain, profile_id,
-            arraySort(x -> x.2, groupArray((toUnixTimestamp64Milli(changed_at), version, name))) AS names
+            arraySort(x -> x.2, groupArray((toUnixTimestamp64Milli(changed_at), version, fold(name)))) AS names
         FROM profiles_history FINAL
         GROUP BY domain, profile_id
     ),
@@ -60,7 +58,8 @@ WITH
     ),
     candidates AS (
         SELECT domain, operation_id, since, item, edit,
-            arrayFirstIndex(x -> x = toString(operation_id) OR x = item.3, edit.4) AS override,
+            arrayFirstIndex(x -> x = toString(operation_id) OR x = item.3, edit.4) AS exact,
+            if(exact > 0 OR item.3 = '', exact, indexOf(edit.7, fold(item.3))) AS override,
             arrayFirst(c -> c.3, arrayMap(l -> arrayLast(c -> c.1 <= since, l.4), arrayFilter(
                 l -> edit.3 != '' AND l.3[greatest(1, arrayLastIndex(x -> x.1 <= since, l.3))].3 = edit.3,
                 lines))) AS line
