@@ -16,6 +16,7 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/app/maintain"
 	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
+	"github.com/apdex-stream/apdex-stream/internal/store/schema"
 )
 
 // loaderFlags returns a command's own flags, followed by those that every command takes.
@@ -139,7 +140,10 @@ func withClickHouse(c *cli.Context, config clickhouse.Config, use func(*clickhou
 // readClickHouse runs read on the server of the settings, and names that server if read fails.
 func readClickHouse[T any](c *cli.Context, s *config.Settings, read func(context.Context, *clickhouse.DB) (T, error)) (result T, err error) {
 	err = withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) (err error) {
-		if result, err = read(c.Context, db); err != nil {
+		if err = schema.Upgrade(c.Context, db, schema.Apdex); err == nil {
+			result, err = read(c.Context, db)
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", s.ClickHouse, err)
 		}
 		return nil

@@ -129,6 +129,13 @@ func TestTheFirstFormatOpensWholeAndStreamsOn(t *testing.T) {
 	require.Zero(t, shop.Term().Code)
 	require.NoError(t, db.Close())
 
+	// The measurements and the history of their targets. Columns may have been added at the end. No pipeline has run yet.
+	was, is := strings.Split(scores, "\r\n"), strings.Split(s.now.Output(t, report...), "\r\n")
+	require.Len(t, is, len(was))
+	for i, line := range was {
+		require.Equal(t, line, is[i][:len(line)])
+	}
+
 	shop, orders = s.now.Start(t, "-c", "shop.yaml"), s.now.Start(t, "-c", "orders.yaml")
 	db = s.open(shop)
 	defer func() { // The last to leave stops the embedded server, and waits for it.
@@ -136,12 +143,6 @@ func TestTheFirstFormatOpensWholeAndStreamsOn(t *testing.T) {
 		orders.Term()
 		require.NoError(t, db.Close())
 	}()
-	// The measurements and the history of their targets. Columns may have been added at the end.
-	was, is := strings.Split(scores, "\r\n"), strings.Split(s.now.Output(t, report...), "\r\n")
-	require.Len(t, is, len(was))
-	for i, line := range was {
-		require.Equal(t, line, is[i][:len(line)])
-	}
 	pastIsScored := holds(t, db, "(SELECT count = 30000 AND apdex = 0.5 FROM apdex(since = '2026-01-01', until = '2026-02-01', group_by = [], filter = map('domain', ['past']), targets = 'current'))")
 	require.NoError(t, pastIsScored())
 	require.Equal(t, letters, s.now.Output(t, "dead-letters", "list"))

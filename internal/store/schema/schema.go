@@ -72,6 +72,18 @@ func Migrate(ctx context.Context, db *clickhouse.DB, set Set) error {
 	return nil
 }
 
+// Upgrade is Migrate for a command that only reads: it leaves a database alone that has never had the set.
+func Upgrade(ctx context.Context, db *clickhouse.DB, set Set) error {
+	pending, err := Pending(ctx, db, set)
+	if err != nil || len(pending) == 0 || version(pending[0]) == 1 {
+		return err
+	}
+	if err := Migrate(ctx, db, set); err != nil {
+		return fmt.Errorf("the tables are those of an earlier release; start a pipeline, which upgrades them, since this command could not: %w", err)
+	}
+	return nil
+}
+
 // Pending returns the files of set that Migrate would apply, or ErrNewer. It changes nothing.
 func Pending(ctx context.Context, db *clickhouse.DB, set Set) ([]string, error) {
 	entries, err := fs.ReadDir(files, string(set))
