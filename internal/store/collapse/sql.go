@@ -52,6 +52,8 @@ var exact = clickhouse.Settings{
 	"query_plan_remove_redundant_sorting": 0,
 	// Batches overlap each other instead, which costs less than threads within one.
 	"max_threads": 1,
+	// These cost more to plan than they save.
+	"optimize_use_projections": 0, "use_statistics": 0, "compile_expressions": 0,
 	// Two cancels of a row that was stored twice must both be written.
 	"optimize_on_insert": 0,
 	// A batch may span any number of months.
