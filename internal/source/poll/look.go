@@ -236,6 +236,6 @@ func (r *reader) review(ctx context.Context) error {
 	}
 	r.Resync, r.Whole, r.Rows, r.Estimate, r.PassBegan = false, true, 0, estimate, r.now()
 	r.resend(time.Time{})
-	r.log.Infof("%s: reading all of about %d rows", r.register.Name, estimate)
+	r.log.Infof("%s: reading all rows", r.register.Name)
 	return r.persist(ctx)
 }

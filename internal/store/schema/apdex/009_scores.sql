@@ -333,4 +333,4 @@ SELECT
     toInt64(session_key) AS session
 FROM scores
 -- A subquery of its own is run even when there is no row.
-WHERE NOT (SELECT throwIf(mistakes != '', mistakes));
+WHERE (SELECT throwIf(mistakes != '', mistakes)) = 0;
