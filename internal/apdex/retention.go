@@ -97,7 +97,11 @@ func Shorten(ctx context.Context, db *clickhouse.DB, s Settings) error {
 	if err := store(ctx, db, s); err != nil {
 		return err
 	}
-	return expire(ctx, db, s, "expire_now")
+	if err := expire(ctx, db, s, "expire_now"); err != nil || s.Retention == 0 {
+		return err
+	}
+	// A running process would do this too, but there may be none.
+	return exec(ctx, db, "expire_totals", s.expiring(s.Retention))
 }
 
 // expire runs a statement that removes old rows, if there are any. A row and its cancel share

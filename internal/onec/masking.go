@@ -7,7 +7,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
@@ -105,17 +107,9 @@ func (m *Mapping) listPseudonyms(ctx context.Context, db *clickhouse.DB, list st
 	if err != nil {
 		return err
 	}
-	batch, err := db.PrepareBatch(ch.Context(ctx, ch.WithSettings(db.Settings(clickhouse.Settings{"async_insert": 0}))), "INSERT INTO "+list)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = batch.Close() }()
-	for name := range names {
-		if err := batch.Append(name, string(pseudonym(m.MaskSecret, []byte(name)))); err != nil {
-			return err
-		}
-	}
-	return batch.Send()
+	return clickhouse.Insert(ctx, db, list, slices.Collect(maps.Keys(names)), func(name string) []any {
+		return []any{name, string(pseudonym(m.MaskSecret, []byte(name)))}
+	})
 }
 
 func (m *Mapping) replaceNames(ctx context.Context, db *clickhouse.DB, list string) error {

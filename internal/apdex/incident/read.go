@@ -52,18 +52,10 @@ func (r *reader) each(ctx context.Context, name string, s selection, use func(),
 	if err := statements.ExecuteTemplate(&statement, name+".sql", s); err != nil {
 		return err
 	}
-	rows, err := r.db.Query(ctx, statement.String())
-	if err != nil {
+	if err := r.db.Each(ctx, statement.String(), columns, use); err != nil {
 		return fmt.Errorf("read the measurements of %s: %w", r.domain, err)
 	}
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		if err := rows.Scan(columns...); err != nil {
-			return err
-		}
-		use()
-	}
-	return rows.Err()
+	return nil
 }
 
 // dayCount is the number of rows that became known on the UTC day that begins at start.

@@ -1,13 +1,12 @@
 package incident
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
-
-	ch "github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/apdex/incident/detect"
@@ -45,16 +44,8 @@ func Ongoing(ctx context.Context, db *clickhouse.DB, now time.Time) ([]Incident,
 }
 
 // store writes incidents, and withdraws others, in one step.
-func store(ctx context.Context, db *clickhouse.DB, changed, withdrawn []Incident) error {
-	if len(changed)+len(withdrawn) == 0 {
-		return nil
-	}
-	ctx = ch.Context(ctx, ch.WithSettings(db.Settings(clickhouse.Settings{"async_insert": 0})))
-	batch, err := db.PrepareBatch(ctx, "INSERT INTO incident_versions (domain, id, started_at, ends_at, incident)")
-	if err != nil {
-		return fmt.Errorf("store incidents: %w", err)
-	}
-	defer func() { _ = batch.Close() }()
+func store(ctx context.Context, db *clickhouse.DB, changed, withdrawn []Incident) (err error) {
+	var rows [][]any
 	for n, i := range slices.Concat(changed, withdrawn) {
 		var text []byte
 		if n < len(changed) {
@@ -62,15 +53,9 @@ func store(ctx context.Context, db *clickhouse.DB, changed, withdrawn []Incident
 				return err
 			}
 		}
-		end := i.LastSlowAt
-		if i.EndedAt != nil {
-			end = *i.EndedAt
-		}
-		if err := batch.Append(i.Domain, i.ID, i.StartedAt, end, string(text)); err != nil {
-			return err
-		}
+		rows = append(rows, []any{i.Domain, i.ID, i.StartedAt, *cmp.Or(i.EndedAt, &i.LastSlowAt), string(text)})
 	}
-	return batch.Send()
+	return clickhouse.Insert(ctx, db, "incident_versions (domain, id, started_at, ends_at, incident)", rows, func(row []any) []any { return row })
 }
 
 // Coverage is what the stored incidents of a domain rest on.

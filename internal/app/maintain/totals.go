@@ -18,7 +18,7 @@ func TotalsJob(reader *clickhouse.Link, idle func() bool) jobs.Job {
 	return jobs.Job{
 		Name: "totals", Owner: jobs.StoreOwner, Look: 20 * time.Second,
 		Idle: func() bool { return idle() || time.Now().Before(next) },
-		Due: func(ctx context.Context, db *clickhouse.DB, _ jobs.Result) (bool, error) {
+		Due: func(ctx context.Context, db *clickhouse.DB, last jobs.Result) (bool, error) {
 			began := time.Now()
 			due, err := totals.Look(ctx, db)
 			// A look is slow only after an upgrade, while ClickHouse makes the checksums of the old parts.
@@ -26,7 +26,7 @@ func TotalsJob(reader *clickhouse.Link, idle func() bool) jobs.Job {
 			if errors.Is(err, apdex.ErrNoTables) || errors.Is(err, context.DeadlineExceeded) {
 				return false, nil
 			}
-			return due, err
+			return due || last.Failures > 0, err
 		},
 		Run: func(ctx context.Context) (string, error) {
 			var days int

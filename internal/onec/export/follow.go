@@ -104,24 +104,15 @@ func (f *follower) recall(ctx context.Context, db *clickhouse.DB) error {
 	if f.replica != "" && f.replica != f.config.Replica() {
 		margin = int(replicaMargin.Seconds())
 	}
-	rows, err := db.Query(ctx, `SELECT file, stamp FROM export_files FINAL
-		WHERE domain = ? AND toUnixTimestamp64Milli(stored_at) > ? AND stored_at <= now64(3) - ?`, f.domain(), f.notes[noteReread].To, margin)
+	var id, stamp uint64
+	known := map[uint64]uint64{}
+	err := db.Each(ctx, "SELECT file, stamp FROM export_files FINAL WHERE domain = ? AND toUnixTimestamp64Milli(stored_at) > ? AND stored_at <= now64(3) - ?",
+		[]any{&id, &stamp}, func() { known[id] = stamp }, f.domain(), f.notes[noteReread].To, margin)
 	if err != nil {
 		return fmt.Errorf("read export_files: %w", err)
 	}
-	defer func() { _ = rows.Close() }()
-	known := map[uint64]uint64{}
-	for rows.Next() {
-		var id, stamp uint64
-		if err := rows.Scan(&id, &stamp); err != nil {
-			return err
-		}
-		known[id] = stamp
-	}
-	if rows.Err() == nil {
-		f.finder, f.troubles, f.replica = newFinder(f.config.Paths, known), map[uint64]*trouble{}, f.config.Replica()
-	}
-	return rows.Err()
+	f.finder, f.troubles, f.replica = newFinder(f.config.Paths, known), map[uint64]*trouble{}, f.config.Replica()
+	return nil
 }
 
 func (f *follower) remember(ctx context.Context, files []file) error {
@@ -130,7 +121,7 @@ func (f *follower) remember(ctx context.Context, files []file) error {
 		f.finder.arrivals.add(time.Unix(0, stored.modified))
 	}
 	return f.inStore(ctx, func(ctx context.Context, db *clickhouse.DB) error {
-		return insert(ctx, db, "export_files (domain, file, stamp)", files, func(stored file) []any { return []any{f.domain(), stored.id(), stored.stamp()} })
+		return clickhouse.Insert(ctx, db, "export_files (domain, file, stamp)", files, func(stored file) []any { return []any{f.domain(), stored.id(), stored.stamp()} })
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	ch "github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
 
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
@@ -54,7 +53,7 @@ func (h *history) add(s sighting) {
 
 // save stores the sightings, and returns all changes of the operations that have news. It is safe to repeat.
 func (h *history) save(ctx context.Context, db *clickhouse.DB) (changes []sighting, _ error) {
-	err := insert(ctx, db, "export_operations (domain, operation_id, seen_ms, digest, since_ms, name, title, target_ms, priority, per_unit)", h.unsaved,
+	err := clickhouse.Insert(ctx, db, "export_operations (domain, operation_id, seen_ms, digest, since_ms, name, title, target_ms, priority, per_unit)", h.unsaved,
 		func(s sighting) []any {
 			return []any{h.domain, s.ID, s.SeenMS, s.digest(), s.SinceMS, s.Name, s.Title, s.TargetMS, s.Priority, s.PerUnit}
 		})
@@ -77,41 +76,15 @@ func (h *history) turns(ctx context.Context, db *clickhouse.DB, ids []uuid.UUID)
 	for i, id := range ids {
 		texts[i] = id.String()
 	}
-	rows, err := db.Query(ctx, turnsSQL, h.domain, texts)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		var (
-			s       sighting
-			changed bool
-		)
-		if err := rows.Scan(&s.ID, &s.SeenMS, &s.SinceMS, &s.Name, &s.Title, &s.TargetMS, &s.Priority, &s.PerUnit, &changed); err != nil {
-			return nil, err
-		}
+	var (
+		s       sighting
+		changed bool
+	)
+	err := db.Each(ctx, turnsSQL, []any{&s.ID, &s.SeenMS, &s.SinceMS, &s.Name, &s.Title, &s.TargetMS, &s.Priority, &s.PerUnit, &changed}, func() {
 		h.latest[s.ID] = s
 		if changed {
 			changes = append(changes, s)
 		}
-	}
-	return changes, rows.Err()
-}
-
-// insert stores a row for each item.
-func insert[T any](ctx context.Context, db *clickhouse.DB, into string, items []T, values func(T) []any) error {
-	if len(items) == 0 {
-		return nil
-	}
-	batch, err := db.PrepareBatch(ch.Context(ctx, ch.WithSettings(db.Settings(clickhouse.Settings{"async_insert": 0}))), "INSERT INTO "+into)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = batch.Close() }()
-	for _, item := range items {
-		if err := batch.Append(values(item)...); err != nil {
-			return err
-		}
-	}
-	return batch.Send()
+	}, h.domain, texts)
+	return changes, err
 }

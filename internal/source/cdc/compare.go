@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/source/feed"
@@ -19,8 +17,6 @@ import (
 
 const (
 	chunkTimeout = 5 * time.Minute
-	// chunkRetries outlast a deadlock or a failover, and still end when the server is gone.
-	chunkRetries = 5
 )
 
 // Feed is the way by which a database's captured changes reach the store.
@@ -101,7 +97,7 @@ func (c *Comparison) Scan(ctx context.Context, s source.Scan, visit func([][]byt
 // next joins small chunks until they have about that many rows. It returns none at the end of the table.
 func (c *Comparison) next(ctx context.Context, scan *RangeScan, rows int) (all [][]byte, _ error) {
 	for len(all) <= rows/2 {
-		events, err := backoff.RetryWithData(func() ([][]byte, error) {
+		events, err := mssql.Retry(ctx, mssql.Classify, func() ([][]byte, error) {
 			bounded, cancel := context.WithTimeout(ctx, chunkTimeout)
 			defer cancel()
 			events, err := scan.Next(bounded, c.DB)
@@ -109,11 +105,8 @@ func (c *Comparison) next(ctx context.Context, scan *RangeScan, rows int) (all [
 			if err == nil || errors.Is(err, io.EOF) && errors.Unwrap(err) == nil {
 				return events, nil
 			}
-			if class := mssql.Classify(err); class != mssql.Transient && class != mssql.Busy {
-				return nil, backoff.Permanent(err)
-			}
 			return nil, err
-		}, backoff.WithContext(backoff.WithMaxRetries(backoff.NewExponentialBackOff(), chunkRetries), ctx))
+		})
 		if err != nil || len(events) == 0 {
 			return all, err
 		}

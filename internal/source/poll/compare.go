@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/source"
 	"github.com/apdex-stream/apdex-stream/internal/source/feed"
@@ -16,9 +14,6 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/checkpoint"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
-
-// pageRetries outlast a lock or a failover, and still end when the server is gone.
-const pageRetries = 5
 
 // Stream is the way by which a database's rows reach the store.
 type Stream interface {
@@ -74,13 +69,7 @@ func (c *Comparison) Scan(ctx context.Context, s source.Scan, visit func([][]byt
 	around := t.origin.Envelope('r', c.at, c.database.Now)
 	var events feed.Events
 	for !page.done {
-		rows, err := backoff.RetryWithData(func() ([]row, error) {
-			rows, err := t.next(ctx, c.Server, page, s.Rows)
-			if err != nil && c.class(err) != mssql.Transient && c.class(err) != mssql.Busy {
-				return nil, backoff.Permanent(err)
-			}
-			return rows, err
-		}, backoff.WithContext(backoff.WithMaxRetries(backoff.NewExponentialBackOff(), pageRetries), ctx))
+		rows, err := mssql.Retry(ctx, c.class, func() ([]row, error) { return t.next(ctx, c.Server, page, s.Rows) })
 		if err != nil {
 			return c.explain(err)
 		}

@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"time"
 
-	ch "github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 )
@@ -90,7 +88,7 @@ func (r *Record[S]) Save(ctx context.Context, db *clickhouse.DB) error {
 		return err
 	}
 	r.seq++
-	direct := ch.Context(ctx, ch.WithSettings(db.Settings(clickhouse.Settings{"async_insert": 0})))
+	direct := db.Direct(ctx)
 	if err := db.Exec(direct, saveSQL, r.Key, r.term, r.token, r.seq, r.Holder, Format, string(state)); err != nil {
 		return fmt.Errorf("write checkpoint %q: %w", r.Key, err)
 	}

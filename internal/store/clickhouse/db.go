@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -255,4 +256,27 @@ func (db *DB) Each(ctx context.Context, query string, dest []any, visit func(), 
 		visit()
 	}
 	return rows.Err()
+}
+
+// Direct returns a context in which an insert is done when it returns, whatever the user's profile says.
+func (db *DB) Direct(ctx context.Context) context.Context {
+	return ch.Context(ctx, ch.WithSettings(db.Settings(Settings{"async_insert": 0})))
+}
+
+// Insert stores a row for each item, in one step. into is a table, and may list its columns.
+func Insert[T any](ctx context.Context, db *DB, into string, items []T, values func(T) []any) error {
+	if len(items) == 0 {
+		return nil
+	}
+	batch, err := db.PrepareBatch(db.Direct(ctx), "INSERT INTO "+into)
+	if err != nil {
+		return fmt.Errorf("write %s: %w", strings.Fields(into)[0], err)
+	}
+	defer func() { _ = batch.Close() }()
+	for _, item := range items {
+		if err := batch.Append(values(item)...); err != nil {
+			return err
+		}
+	}
+	return batch.Send()
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	ch "github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/schema"
 )
@@ -77,8 +75,7 @@ func (n Notes[T]) insert(ctx context.Context, db *clickhouse.DB, names, values [
 	if len(names) == 0 {
 		return nil
 	}
-	ctx = ch.Context(ctx, ch.WithSettings(db.Settings(clickhouse.Settings{"async_insert": 0})))
-	err := db.Exec(ctx, `INSERT INTO source_notes (domain, kind, name, value, rank)
+	err := db.Exec(db.Direct(ctx), `INSERT INTO source_notes (domain, kind, name, value, rank)
 		SELECT ?, ?, name, value, toUnixTimestamp64Micro(now64(6)) * ? FROM system.one ARRAY JOIN ? AS name, ? AS value`,
 		n.Domain, n.Kind, order, names, values)
 	if err != nil {

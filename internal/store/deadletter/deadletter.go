@@ -14,8 +14,6 @@ import (
 	"strings"
 	"time"
 
-	ch "github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
@@ -112,21 +110,10 @@ func put(ctx context.Context, db *clickhouse.DB, letters []Letter) (added int, e
 			delete(fresh, old.ID)
 		}
 	}
-	if len(fresh) == 0 {
-		return 0, nil
-	}
-	ctx = ch.Context(ctx, ch.WithSettings(db.Settings(clickhouse.Settings{"async_insert": 0})))
-	batch, err := db.PrepareBatch(ctx, "INSERT INTO dead_letters (pipeline, id, domain, source_table, origin, reason, raw, failed_at, updated_at)")
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = batch.Close() }()
-	for _, l := range fresh {
-		if err := batch.Append(l.Pipeline, l.ID, l.Domain, l.SourceTable, l.Origin, l.Reason, l.Raw, l.FailedAt, time.Now()); err != nil {
-			return 0, err
-		}
-	}
-	return added, batch.Send()
+	return added, clickhouse.Insert(ctx, db, "dead_letters (pipeline, id, domain, source_table, origin, reason, raw, failed_at, updated_at)",
+		slices.Collect(maps.Values(fresh)), func(l Letter) []any {
+			return []any{l.Pipeline, l.ID, l.Domain, l.SourceTable, l.Origin, l.Reason, l.Raw, l.FailedAt, time.Now()}
+		})
 }
 
 func selecting(pipeline string, ids []string) string {

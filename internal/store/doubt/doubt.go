@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	ch "github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
@@ -36,7 +34,7 @@ func (d Doubt) String() string {
 
 // Raise records a doubt in place of the domain's doubt of the same kind. It is on disk on return.
 func Raise(ctx context.Context, db *clickhouse.DB, d Doubt) error {
-	err := db.Exec(direct(ctx, db), "INSERT INTO doubts (domain, kind, cause, fix, lasting) SELECT ?, ?, ?, ?, ?",
+	err := db.Exec(db.Direct(ctx), "INSERT INTO doubts (domain, kind, cause, fix, lasting) SELECT ?, ?, ?, ?, ?",
 		d.Domain, d.Kind, d.Cause, d.Fix, d.Lasting)
 	if err != nil {
 		return fmt.Errorf("mark %s as in doubt: %w", d.Domain, err)
@@ -60,7 +58,7 @@ func ClearBefore(ctx context.Context, db *clickhouse.DB, domain string, began ti
 
 // end outranks only the row that it has read, so that a doubt raised meanwhile stands.
 func end(ctx context.Context, db *clickhouse.DB, domain, condition string, args ...any) error {
-	err := db.Exec(direct(ctx, db), `INSERT INTO doubts (domain, kind, cleared, updated_at)
+	err := db.Exec(db.Direct(ctx), `INSERT INTO doubts (domain, kind, cleared, updated_at)
 		SELECT domain, kind, true, addMicroseconds(updated_at, 1) FROM doubts FINAL
 		WHERE NOT cleared AND domain = `+clickhouse.Literal(domain)+" AND "+condition, args...)
 	if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
@@ -92,10 +90,6 @@ func raised(ctx context.Context, db *clickhouse.DB) (doubts []Doubt, _ error) {
 		return nil, fmt.Errorf("read doubts: %w", err)
 	}
 	return doubts, nil
-}
-
-func direct(ctx context.Context, db *clickhouse.DB) context.Context {
-	return ch.Context(ctx, ch.WithSettings(db.Settings(clickhouse.Settings{"async_insert": 0})))
 }
 
 // Move is the kind of the doubt that lasts while a move between replicas is being mended.

@@ -124,20 +124,7 @@ func MarkHealed(ctx context.Context, db *clickhouse.DB, parts []LostPart) error 
 }
 
 func record(ctx context.Context, db *clickhouse.DB, parts []LostPart, healed uint8) error {
-	if len(parts) == 0 {
-		return nil
-	}
-	batch, err := db.PrepareBatch(direct(ctx, db), "INSERT INTO lost_parts")
-	if err != nil {
-		return fmt.Errorf("write lost_parts: %w", err)
-	}
-	defer func() { _ = batch.Close() }()
-	for _, p := range parts {
-		if err := batch.Append(p.Domain, p.Table, p.Name, p.Partition, healed); err != nil {
-			return err
-		}
-	}
-	return batch.Send()
+	return clickhouse.Insert(ctx, db, "lost_parts", parts, func(p LostPart) []any { return []any{p.Domain, p.Table, p.Name, p.Partition, healed} })
 }
 
 // TablesOf names the tables that have lost the parts.

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	ch "github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
@@ -37,48 +35,35 @@ func Publish(ctx context.Context, db *clickhouse.DB, r Report) error {
 	if !r.Since.IsZero() {
 		lasted = time.Since(r.Since)
 	}
-	return db.Exec(direct(ctx, db), publishSQL, r.Pipeline, cmp.Or(r.Process, ThisProcess()), r.Domain, r.Input, r.CheckpointKey,
+	return db.Exec(db.Direct(ctx), publishSQL, r.Pipeline, cmp.Or(r.Process, ThisProcess()), r.Domain, r.Input, r.CheckpointKey,
 		string(r.State), r.Detail, r.Position, r.Lag.Milliseconds(), r.SnapshotRows, r.SnapshotTotal, codes, messages, lasted.Milliseconds())
 }
 
 // Forget hides a domain's pipelines from List until one reports again.
 func Forget(ctx context.Context, db *clickhouse.DB, domain string) error {
-	return db.Exec(direct(ctx, db), forgetSQL, domain)
+	return db.Exec(db.Direct(ctx), forgetSQL, domain)
 }
 
 // Withdraw hides a pipeline's failures that no input reported, since no input's report would replace them.
 func Withdraw(ctx context.Context, db *clickhouse.DB, pipeline string) error {
-	return db.Exec(direct(ctx, db), withdrawSQL, pipeline)
-}
-
-func direct(ctx context.Context, db *clickhouse.DB) context.Context {
-	return ch.Context(ctx, ch.WithSettings(db.Settings(clickhouse.Settings{"async_insert": 0})))
+	return db.Exec(db.Direct(ctx), withdrawSQL, pipeline)
 }
 
 // List returns one report per pipeline, in order of name: that of the process which is working on
 // it, or else the newest. Before any pipeline has run, it returns none.
 func List(ctx context.Context, db *clickhouse.DB) ([]Report, error) {
-	rows, err := db.Query(ctx, listSQL)
-	if clickhouse.Code(err) == clickhouse.CodeUnknownTable {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read pipeline_health: %w", err)
-	}
-	defer func() { _ = rows.Close() }()
-	var reports []Report
-	for rows.Next() {
-		var (
-			r               Report
-			state           string
-			lag, age        int64
-			codes, messages []string
-		)
-		err := rows.Scan(&r.Pipeline, &r.Process, &r.Domain, &r.Input, &r.CheckpointKey, &state, &r.Detail, &r.Position,
-			&lag, &r.SnapshotRows, &r.SnapshotTotal, &codes, &messages, &r.UpdatedAt, &r.Since, &age)
-		if err != nil {
-			return nil, err
-		}
+	var (
+		reports         []Report
+		read            Report
+		state           string
+		lag, age        int64
+		codes, messages []string
+	)
+	err := db.Each(ctx, listSQL, []any{
+		&read.Pipeline, &read.Process, &read.Domain, &read.Input, &read.CheckpointKey, &state, &read.Detail, &read.Position,
+		&lag, &read.SnapshotRows, &read.SnapshotTotal, &codes, &messages, &read.UpdatedAt, &read.Since, &age,
+	}, func() {
+		r := read
 		r.State, r.Lag = State(state), time.Duration(lag)*time.Millisecond
 		for i := range min(len(codes), len(messages)) {
 			r.Warnings = append(r.Warnings, Warning{codes[i], messages[i]})
@@ -88,8 +73,11 @@ func List(ctx context.Context, db *clickhouse.DB) ([]Report, error) {
 			r.State, r.Detail = Silent, "the process has stopped reporting: it was killed, is frozen, or cannot reach ClickHouse"
 		}
 		reports = merge(reports, r)
+	})
+	if err != nil && clickhouse.Code(err) != clickhouse.CodeUnknownTable {
+		return nil, fmt.Errorf("read pipeline_health: %w", err)
 	}
-	return reports, rows.Err()
+	return reports, nil
 }
 
 // merge takes a pipeline's reports newest first.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	ch "github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
@@ -29,21 +27,8 @@ type carrying struct {
 }
 
 func (s *Session) recordCarried(ctx context.Context, table string, records []carrying) error {
-	if len(records) == 0 {
-		return nil
-	}
-	ctx = ch.Context(ctx, ch.WithSettings(s.db.Settings(clickhouse.Settings{"async_insert": 0})))
-	batch, err := s.db.PrepareBatch(ctx, "INSERT INTO carried_values (table_name, version, key, from_key, from_version, columns)")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = batch.Close() }()
-	for _, c := range records {
-		if err := batch.Append(table, c.Version, c.Key, c.FromKey, c.FromVersion, c.Columns); err != nil {
-			return err
-		}
-	}
-	return batch.Send()
+	return clickhouse.Insert(ctx, s.db, "carried_values (table_name, version, key, from_key, from_version, columns)", records,
+		func(c carrying) []any { return []any{table, c.Version, c.Key, c.FromKey, c.FromVersion, c.Columns} })
 }
 
 // ForgetCarried removes the records that are older than every dead letter.
