@@ -32,7 +32,7 @@ func expiryText(e apdex.Expiry, done bool) string {
 	case e.Waits && done:
 		said = append(said, "removed "+rows+". The file's retention is now in force.")
 	case e.Waits:
-		said = append(said, "the file's retention would remove "+rows+", and from then on a day's each day.")
+		said = append(said, "the file's retention would remove "+rows+", and then one more day's measurements every day.")
 	}
 	switch {
 	case e.Exposed > 0 && done:

@@ -93,7 +93,7 @@ func createReplicated(t *testing.T, server *chtest.Server) {
 	var statements []string
 	require.NoError(t, model.QueryRow(t.Context(), `SELECT groupArray(create_table_query) FROM (
 		SELECT create_table_query FROM system.tables WHERE database = currentDatabase() ORDER BY NOT endsWith(engine, 'MergeTree'),
-			indexOf(['domains', 'operation_targets', 'target_history', 'scoring_lookup', 'scored_measurements', 'apdex'], name))
+			indexOf(['domains', 'operation_targets', 'target_history', 'scoring_lookup', 'scored_measurements', 'measurement_days', 'edited_operations', 'day_builds', 'apdex'], name))
 		SETTINGS show_table_uuid_in_table_create_query_if_not_nil = 1`).Scan(&statements))
 	for _, statement := range statements {
 		require.NoError(t, db.Exec(t.Context(), strings.NewReplacer(model.Database+".", "", " ENGINE = ", " ENGINE = Replicated").Replace(statement)))
@@ -122,7 +122,7 @@ func TestAReplacedReplicaJoinsTheOthersAndASplitPairIsRefused(t *testing.T) {
 	require.ErrorContains(t, migrate(both), "run `apdex-stream add-replica`")
 	require.ErrorContains(t, migrate(listing(fresh.Endpoint.TCP())), "has 2 servers, and the address lists 1")
 	findings := s.expect(1, "doctor", "orders.yaml")
-	require.Contains(t, findings, fresh.Endpoint.TCP()+" lacks checkpoints, ")
+	require.Contains(t, findings, fresh.Endpoint.TCP()+" lacks carried_values, checkpoints, ")
 	require.NotContains(t, findings, "knows no cluster")
 	require.Contains(t, s.expect(1, "report"), "is read-only, and has no measurements")
 

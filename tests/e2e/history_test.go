@@ -66,7 +66,7 @@ func TestAShortenedRetentionRemovesNothingUntilItIsConfirmed(t *testing.T) {
 	require.Contains(t, s.expect(0, "status"), "apdex-stream expire")
 	require.Contains(t, s.expect(0, "expire", "orders.yaml"), "would remove 2 of 3 measurements")
 	require.Equal(t, 3, s.count("SELECT sum(sign) FROM measurements"))
-	require.Zero(t, s.count("SELECT count() FROM system.mutations WHERE database = currentDatabase()"))
+	require.Zero(t, s.count("SELECT count() FROM system.mutations WHERE database = currentDatabase() AND command NOT LIKE '%PROJECTION%'"))
 
 	require.Contains(t, s.expect(0, "expire", "orders.yaml", "--yes"), "removed 2 of 3 measurements")
 	require.Equal(t, 3, s.count("SELECT sum(session * sign) FROM measurements"))

@@ -173,6 +173,29 @@ func TestFiltersAndStepsGiveTheSameFromTheTotals(t *testing.T) {
 	}
 }
 
+func TestADayOnWhichTheClocksChangeKeepsItsMeasurementsWhenSummed(t *testing.T) {
+	t.Parallel()
+	h := history{world: newWorld(t), sites: map[string]site{}}
+	for domain, name := range map[string]string{"berlin": "Europe/Berlin", "howe": "Australia/Lord_Howe", "santiago": "America/Santiago"} {
+		zone, err := time.LoadLocation(name)
+		require.NoError(t, err)
+		h.sites[domain] = site{zone: zone}
+		h.publish(apdex.Settings{Domain: domain, TimeZone: name})
+		_, change := at("2026-01-01T00:00:00Z").In(zone).ZoneBounds()
+		for range 2 {
+			for start := change.Add(-48 * time.Hour); start.Before(change.Add(48 * time.Hour)); start = start.Add(7 * time.Minute) {
+				h.live = append(h.live, measurement{domain: domain, operation: id(1), start: start, ms: start.Unix() % 5000})
+			}
+			_, change = change.ZoneBounds()
+		}
+	}
+	h.store(1, h.live...)
+	require.Positive(t, h.sum(1))
+	for _, by := range [][]apdex.Key{{apdex.ByDomain, apdex.ByDay}, {apdex.ByDomain, apdex.ByUser, apdex.ByDay}} {
+		h.checkScores(t, apdex.Query{By: by, Period: apdex.AllTime()}, nil)
+	}
+}
+
 // The totals are marked with errors that no measurement has, so a score shows where it came from.
 func TestAnEditOfTHasOnlyThatOperationReadFromTheMeasurements(t *testing.T) {
 	t.Parallel()

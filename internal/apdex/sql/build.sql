@@ -13,14 +13,14 @@ SELECT {{text .Domain}}, {{text .Kind}}, toDate(started_at) AS day, cityHash64({
 {{- else}}
     transform(operation_key, (lookup).keys, (lookup).rules, toUInt64(0)), any(operation_id), operation_key, any(per_unit), any(in_profile), '', '',
 {{- end}}
-    any(config_version), any(utc_offset), if(target_since > toUnixTimestamp64Milli(quarter), max(started_at), quarter),
+    any(config_version), utc_offset, if(target_since > toUnixTimestamp64Milli(quarter), max(started_at), quarter),
     sum(sign), sum(satisfied), sum(tolerating), sumIf(sign, points_then = 2) - sum(satisfied), sum(sign * (points_then - points)),
     sumIf(sign, failed), sum(sign * duration_ms),
     sum(sum(toUInt64(sign) * cityHash64(operation_id, started_at, duration_ms, failed, xxh3(user), xxh3(client), xxh3(config_version)))) OVER (PARTITION BY day),
     arraySort(groupArrayIf(duration_ms, sign > 0)), arraySort(groupArrayIf(duration_ms, sign < 0))
 FROM scored_measurements
 WHERE domain = {{text .Domain}} AND toDate(started_at) IN {{list .Days}}
-GROUP BY day, CAST(xxh3(config_version), 'UInt64'),
+GROUP BY day, utc_offset, CAST(xxh3(config_version), 'UInt64'),
     {{- if eq .Kind "users"}} CAST(xxh3(user), 'UInt64'), CAST(xxh3(client), 'UInt64'), per_unit, in_profile, intDiv(local_second, 86400)
     {{- else if eq .Kind "operations"}} operation_key, intDiv(local_second, 86400)
     {{- else}} operation_key, toUInt32(local_second - local_second % 3600 - utc_offset){{end}}

@@ -77,7 +77,8 @@ function showAge() {
   const at = readAt();
   const label = /** @type {HTMLElement} */ (document.getElementById('freshness'));
   const stale = late() || !!problem();
-  patch(label, !!at && [h(`span.dot.${stale ? 'unacceptable' : 'excellent'}`), `${words().updated} ${format.ago((Date.now() - at) / 1000)}`]);
+  patch(label, !!at && [h(`span.dot.${stale ? 'unacceptable' : 'excellent'}`), `${words().updated} ${format.ago((Date.now() - at) / 1000)}`,
+    currentView() !== 'pipelines' && shownView()?.body.partial && ` · ${words().loading}`]);
 }
 
 function render() {
