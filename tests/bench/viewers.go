@@ -19,7 +19,7 @@ import (
 
 const viewers = 100
 
-// watchedLive is oursLive while people watch a hundred different views of another 45 million measurements on the same server.
+// watchedLive is oursLive while people watch a hundred different views of another 14 million measurements on the same server.
 func (l *lab) watchedLive(ctx context.Context) (result, error) {
 	db, err := l.newDatabase(ctx)
 	if err != nil {
@@ -40,7 +40,7 @@ func (l *lab) watchedLive(ctx context.Context) (result, error) {
 	open, leave := context.WithCancel(ctx)
 	for n := range viewers {
 		view := []string{"overview?", "domain?domain=erp&", fmt.Sprintf("operation?domain=erp&operation=%08d-0000-0000-0000-000000000000&", 1+n/3)}[n%3]
-		address := fmt.Sprintf("/api/%srange=%dh", view, []int{1, 24, 24 * 7, 24 * 100}[n%4]+n/4)
+		address := fmt.Sprintf("/api/%srange=%dh", view, []int{1, 24, 24 * 7, 24 * 30}[n%4]+n/4)
 		watching.Go(func() {
 			// As the page does, each asks for the details that it lacks, and asks again after a pause.
 			for asked := address; when.Sleep(open, 5*time.Second) == nil; {

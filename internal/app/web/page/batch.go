@@ -4,14 +4,23 @@ import (
 	"context"
 	"time"
 
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
-// queriesPerView is how many queries of one view run at once.
+// queriesPerView is how many queries of one view run at once, unless others are wanted too.
 const queriesPerView = 3
+
+type crowdedKey struct{}
+
+// crowded returns a context in which a view takes one thread of ClickHouse, and so leaves room for the stream.
+func crowded(ctx context.Context, db *clickhouse.DB) context.Context {
+	return ch.Context(context.WithValue(ctx, crowdedKey{}, true), ch.WithSettings(db.Settings(clickhouse.Settings{"max_threads": 1})))
+}
 
 // batch runs the queries of a view side by side. Their results are ready when Wait returns.
 type batch struct {
@@ -23,6 +32,9 @@ type batch struct {
 func newBatch(ctx context.Context, db *clickhouse.DB) batch {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(queriesPerView)
+	if ctx.Value(crowdedKey{}) != nil {
+		group.SetLimit(1)
+	}
 	return batch{group, ctx, db}
 }
 

@@ -44,9 +44,21 @@ type answer struct {
 	expires time.Time
 }
 
-// newCache returns a cache that reads so many answers at once.
-func newCache(atOnce int) *cache {
-	return &cache{turns: make(chan struct{}, atOnce), answers: map[string]*answer{}}
+// newCache returns a cache that reads one answer at a time.
+func newCache() *cache {
+	return &cache{turns: make(chan struct{}, 1), answers: map[string]*answer{}}
+}
+
+// wanted counts the answers that are being read, or wait for their turn.
+func (c *cache) wanted() (n int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, a := range c.answers {
+		if a.expires.IsZero() {
+			n++
+		}
+	}
+	return n
 }
 
 // get returns the answer for key, or errBusy. A read is cancelled when nobody waits for it any more.

@@ -14,7 +14,7 @@ import (
 
 func TestViewersShareAnAnswerForAFewSecondsHoweverLongItTook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, reads := newCache(2), byte(0)
+		c, reads := newCache(), byte(0)
 		get := func(takes time.Duration) reading {
 			read, _ := c.get(t.Context(), "key", func(context.Context) ([]byte, error) {
 				reads++
@@ -36,7 +36,7 @@ func TestViewersShareAnAnswerForAFewSecondsHoweverLongItTook(t *testing.T) {
 
 func TestReadsTakeTurnsAndTooManyAreRefusedAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, start := newCache(2), time.Now()
+		c, start := newCache(), time.Now()
 		get := func(key string) error {
 			_, err := c.get(t.Context(), key, func(context.Context) ([]byte, error) {
 				time.Sleep(time.Second)
@@ -52,14 +52,14 @@ func TestReadsTakeTurnsAndTooManyAreRefusedAtOnce(t *testing.T) {
 		require.ErrorIs(t, get("one more"), errBusy)
 		require.Zero(t, time.Since(start))
 		require.NoError(t, viewers.Wait())
-		require.Equal(t, maxViews/2*time.Second, time.Since(start))
+		require.Equal(t, maxViews*time.Second, time.Since(start))
 		require.NoError(t, get("one more"))
 	})
 }
 
 func TestAReadEndsWithItsLastViewerAndAnErrorIsNotKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, start, ended := newCache(2), time.Now(), make(chan time.Duration, 1)
+		c, start, ended := newCache(), time.Now(), make(chan time.Duration, 1)
 		for _, patience := range []time.Duration{time.Second, 3 * time.Second} {
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			defer cancel()

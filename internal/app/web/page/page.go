@@ -32,8 +32,9 @@ const (
 	// answerTimeout bounds the queries of one view.
 	answerTimeout = time.Minute
 	// Views of over longPeriod take turns of their own, and so do those that scan. So no kind holds up a quicker one.
-	longPeriod       = 14 * day
-	shortViewsAtOnce = 2
+	longPeriod = 14 * day
+	// crowd is the number of views, being read or waiting, from which each is read with one thread.
+	crowd = 4
 )
 
 // view reads what one view of the page shows.
@@ -49,7 +50,7 @@ type server struct {
 // Mount adds the page to mux. pipelines gives the state of this process's own pipelines, which may
 // have failed before they could tell ClickHouse.
 func Mount(mux *http.ServeMux, reader *clickhouse.Link, pipelines func() []status.Live) {
-	s := &server{reader: reader, pipelines: pipelines, monitor: &monitor{reader: reader}, short: newCache(shortViewsAtOnce), long: newCache(1), scans: newCache(1)}
+	s := &server{reader: reader, pipelines: pipelines, monitor: &monitor{reader: reader}, short: newCache(), long: newCache(), scans: newCache()}
 	for name, v := range map[string]view{
 		"overview": overview, "domain": domain, "operation": operation, "release": release, "incident": incidentView,
 	} {
@@ -104,6 +105,9 @@ func (s *server) serve(v view) http.HandlerFunc {
 			ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 			defer cancel()
 			err = s.reader.Do(ctx, func(db *clickhouse.DB) error {
+				if s.short.wanted()+s.long.wanted()+s.scans.wanted() >= crowd {
+					ctx = crowded(ctx, db)
+				}
 				answer, err := v(ctx, db, params)
 				if err == nil {
 					body, err = json.Marshal(answer)
