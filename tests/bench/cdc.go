@@ -18,7 +18,7 @@ func cdcScenario(content, title string) func(context.Context, *lab) error {
 			return err
 		}
 		results.print(fmt.Sprintf(title, count(s.events)), throughput...)
-		results.ratio(rate, 0, 1, "0.5")
+		results.ratio(rate, 0, 1, "0.75")
 		fmt.Println("- Floor for apdex-stream: 40,000 events a second, in under 300 MB")
 		return nil
 	}
