@@ -201,6 +201,7 @@ func TestAnEditOfTHasOnlyThatOperationReadFromTheMeasurements(t *testing.T) {
 	t.Parallel()
 	h := newHistory(t, 3)
 	h.sum(1)
+	h.store(1, measurement{domain: "berlin", start: time.Unix(0, 0)}) // It has no start, and so no totals.
 	h.exec("ALTER TABLE measurement_totals UPDATE failed = 1000000 WHERE 1 SETTINGS mutations_sync = 1")
 	summed := func(by apdex.Key) map[string]bool {
 		marked := map[string]bool{}

@@ -121,7 +121,7 @@ func TestTheFirstFormatOpensWholeAndStreamsOn(t *testing.T) {
 	scores, letters := s.old.Output(t, report...), s.old.Output(t, "dead-letters", "list")
 	require.Contains(t, letters, "Dead letters: 1")
 	// A busy day of a domain that no longer streams.
-	require.NoError(t, db.Exec(t.Context(), "INSERT INTO domain_settings SELECT * REPLACE ('past' AS domain) FROM domains WHERE domain = 'shop'"))
+	require.NoError(t, db.Exec(t.Context(), "INSERT INTO domain_settings SELECT * REPLACE ('past' AS domain) FROM domains LIMIT 1"))
 	require.NoError(t, db.Exec(t.Context(), `INSERT INTO measurements (domain, started_at, duration_ms, sign)
 		SELECT 'past', toDateTime('2026-01-15', 'UTC') + number, number % 2 * 9000, 1 FROM numbers(30000)`))
 	orders.Kill()

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
