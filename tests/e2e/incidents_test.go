@@ -21,13 +21,13 @@ import (
 	"github.com/apdex-stream/apdex-stream/tests/workload"
 )
 
-// slowSite has ten days of even work. One operation was slow two days ago, and has been for the last half-hour.
+// slowSite has ten days of even work. Its one operation was slow two days ago, and has been for the last half-hour.
 func slowSite() (*workload.Workload, []workload.Measurement) {
-	w, now := workload.New(nil, workload.Options{Seed: 3, Operations: 3}), time.Now()
+	w, now := workload.New(nil, workload.Options{Seed: 3, Operations: 1}), time.Now()
 	var rows []workload.Measurement
 	for age := 240 * time.Hour; age > 2*time.Minute; age -= 45 * time.Second {
 		m := w.Invent(now.Add(-age))
-		if m.Operation == w.Operations()[0].ID && (age < 35*time.Minute || age < 50*time.Hour && age > 49*time.Hour) {
+		if age < 35*time.Minute || age < 50*time.Hour && age > 49*time.Hour {
 			m.DurationMS *= 10
 		}
 		rows = append(rows, m)
