@@ -1,7 +1,11 @@
 package kafka
 
 import (
+	"context"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -106,4 +110,47 @@ func TestAnotherReplicaGetsTheLatestRecordsAgain(t *testing.T) {
 
 	require.NoError(t, c.DeleteRecords("events", 0, 2))
 	assert.Equal(t, numbers(2, 5), join("first").drain(3), "a switch while stopped, back to the start of the log at most")
+}
+
+// slowLedger takes long over offset 2, and stores it even if the caller has given up, as ClickHouse may.
+type slowLedger struct {
+	held   chan struct{}
+	writes sync.WaitGroup
+	next   atomic.Int64
+}
+
+func (*slowLedger) Recall(context.Context) (map[kafka.Partition]kafka.Stored, error) {
+	return map[kafka.Partition]kafka.Stored{}, nil
+}
+
+func (l *slowLedger) Keep(ctx context.Context, offsets map[kafka.Partition]kafka.Stored) error {
+	next, stored := offsets[kafka.Partition{Topic: "events"}].Next, make(chan struct{})
+	l.writes.Go(func() {
+		if next == 2 {
+			close(l.held)
+			time.Sleep(300 * time.Millisecond)
+		}
+		l.next.Store(next)
+		close(stored)
+	})
+	select {
+	case <-stored:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+func TestACommitThatAStopOverlapsCannotUndoTheLastOne(t *testing.T) {
+	t.Parallel()
+	c, ledger := newCluster(t, 1), &slowLedger{held: make(chan struct{})}
+	m := c.member()
+	m.started, m.config.Ledger = true, ledger
+	c.produce("events", 0, numbers(0, 2)...)
+	m.drain(2)
+	<-ledger.held
+	c.produce("events", 0, numbers(2, 4)...)
+	m.drain(2)
+	m.stop()
+	ledger.writes.Wait()
+	assert.EqualValues(t, 4, ledger.next.Load())
 }

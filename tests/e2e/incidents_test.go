@@ -80,8 +80,7 @@ func TestAnIncidentIsToldOnceByTwoProcessesAndLoadedHistoryIsNot(t *testing.T) {
 		}
 		return nil
 	})
-	_, metrics := second.Get("/metrics")
-	require.Contains(t, metrics, `apdex_incidents_open{domain="export"} 1`)
+	waitSeries(second, `apdex_incidents_open{domain="export"} 1`)
 	require.Zero(t, first.Term().Code)
 	require.Zero(t, second.Term().Code)
 	require.Len(t, told(), 1)

@@ -131,7 +131,8 @@ func Start(ctx context.Context, config ConsumerConfig) (*Consumer, error) {
 
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.loops.Go(func() { c.poll(ctx) })
-	c.loops.Go(func() { every(ctx, config.CommitPeriod, c.commit) })
+	// A stop lets a commit end: one that is cut short may still land, after the last and in its place.
+	c.loops.Go(func() { every(ctx, config.CommitPeriod, func(context.Context) { c.commit(life) }) })
 	c.loops.Go(func() { every(ctx, config.LagPeriod, c.watch) })
 	return c, nil
 }
