@@ -53,6 +53,62 @@ func FuzzFieldsAgreeWithTheStandardLibrary(f *testing.F) {
 	})
 }
 
+func FuzzMembersAgreeWithTheStandardLibraryWhateverCameBefore(f *testing.F) {
+	const first = `{"a":"{\"Конф\":\"1\",\"b\":\"\"}","n":12, "\u0416" :[1,{"c":null}],"z":0,"s":"0123456789"}`
+	for _, seed := range mutate.Corpus(first, first+" ", first+"{}", `{}`, strings.Replace(first, "12", "-1.5e3", 1), strings.Replace(first, ":0,", ": 0,", 1),
+		strings.Replace(first, ":0,", ":01,", 1), strings.Replace(first, `"n"`, `"m"`, 1), strings.Replace(first, `1\"`, `1\\"`, 1), strings.Replace(first, "Конф", "\t", 1)) {
+		f.Add([]byte(first), []byte(seed))
+		f.Add([]byte(seed), []byte(first))
+	}
+	f.Fuzz(func(t *testing.T, before, data []byte) {
+		var (
+			m     Members
+			names []string
+		)
+		for _, object := range [][]byte{before, data, data} {
+			err := m.Read(object)
+			if errors.Is(err, ErrTooDeep) || !utf8.Valid(object) {
+				return
+			}
+			var want map[string]json.RawMessage
+			if json.Unmarshal(object, &want) != nil || want == nil {
+				require.Error(t, err)
+				continue
+			}
+			require.NoError(t, err)
+			if m.Renamed {
+				names = nil
+				for _, name := range m.Names {
+					names = append(names, string(name))
+				}
+			}
+			got := map[string]json.RawMessage{}
+			for i, value := range m.Values {
+				got[names[i]] = json.RawMessage(value)
+			}
+			require.Equal(t, want, got)
+		}
+	})
+}
+
+func TestEveryShortRunOfEscapesEndsAStringWhereItShould(t *testing.T) {
+	const alphabet, length = "\\\"a\n", 7
+	for n := range 1 << (2 * length) {
+		var run []byte
+		for i := range length {
+			run = append(run, alphabet[n>>(2*i)&3])
+		}
+		for _, lead := range []string{`"`, `"\"abc`} {
+			text := []byte(lead + string(run) + `"        `)
+			var want json.RawMessage
+			if end := stringEnd(text, 0); end != 0 {
+				require.NoError(t, json.NewDecoder(bytes.NewReader(text)).Decode(&want), "%q", text)
+				require.Equal(t, string(want), string(text[:end]))
+			}
+		}
+	}
+}
+
 func FuzzScaledAgreesWithExactFractions(f *testing.F) {
 	for _, seed := range mutate.Corpus(
 		"0.054", "5.4E-2", "6.3860127806052E13", "-1.123", "0.0545", "0", "-0.000", "1.0000000000000000000000", "1e400",

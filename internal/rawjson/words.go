@@ -37,16 +37,30 @@ func digitsUntil(b []byte, i int) int {
 	return i
 }
 
-// stringEnd returns the end of the string that starts at i, or 0 unless its only escapes are quotes.
+// stringEnd returns the end of the string that starts at i. It may return 0 if that has an escape or is not valid.
 func stringEnd(b []byte, i int) int {
-	for i = plainUntil(b, i+1); i+1 < len(b) && b[i] == '\\' && b[i+1] == '"'; {
-		i = plainUntil(b, i+2)
-	}
+	i = plainUntil(b, i+1)
 	if i < len(b) && b[i] == '"' {
 		return i + 1
 	}
+	// 1C's comment is JSON in a string, with an escaped quote in every few bytes.
+	for carry := uint64(0); i+8 <= len(b); i += 8 {
+		w := binary.LittleEndian.Uint64(b[i : i+8])
+		quotes, backslashes := zeros(w^'"'*ones), zeros(w^'\\'*ones)
+		escaped := backslashes<<8 | carry
+		if stops := quotes ^ escaped | zeros(w&(0xe0*ones)); stops != 0 {
+			if first := stops & -stops; first&quotes != 0 {
+				return i + bits.TrailingZeros64(first)>>3 + 1
+			}
+			return 0
+		}
+		carry = backslashes >> 56
+	}
 	return 0
 }
+
+// zeros flags exactly the bytes that are zero.
+func zeros(w uint64) uint64 { return ^(w&^highs + (highs - ones) | w) & highs }
 
 // integerEnd returns the end of the digits that start at i, or 0 unless they end a member.
 func integerEnd(b []byte, i int) int {

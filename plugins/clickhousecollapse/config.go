@@ -78,7 +78,7 @@ While ClickHouse is down, full or busy, the output waits and acknowledges nothin
 				LintRule(`root = if this < 1 { ["must be 1 or more"] }`).
 				Default(3).Advanced(),
 			service.NewBatchPolicyField(fieldBatching).
-				Description("When to write. With no `count`, `byte_size` or `check`, that is at 5,000 rows, or in a bundled pipeline at about 80,000. There is always a `period`: 100ms unless you set one. A bundled pipeline writes about once in that time, and a change after a pause does not wait."),
+				Description("When to write. With no `count`, `byte_size` or `check`, that is at 5,000 rows, or in a bundled pipeline at about 100,000. There is always a `period`: 100ms unless you set one. A bundled pipeline writes about once in that time, and a change after a pause does not wait."),
 		).
 		LintRule(`root = if (this.migrations.or("") == "") == (this.table.or("") == "") { ["`+oneDestination+`"] }`).
 		Example("APDEX", "Store what `onec_apdex` makes.", `

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -15,6 +16,8 @@ import (
 
 // serveBroker is the role of a Kafka broker that keeps its topics in memory.
 func serveBroker(ctx context.Context, _ []string) error {
+	// Left to double its heap, it would charge the first reader for gigabytes of new pages.
+	debug.SetGCPercent(5)
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
 	if err != nil {
 		return err

@@ -69,6 +69,8 @@ type Decoder struct {
 	schemas    schemaCache
 	table      string
 	place      Place
+	source     sourceBlock
+	image      rawjson.Members
 	buf, tail  []byte
 }
 

@@ -39,11 +39,14 @@ func (d *Decoder) read(fields *rawjson.Fields, e *envelope, top bool) {
 	for fields.NextKey() {
 		key := fields.Key()
 		switch {
-		case string(key) == "source" && fields.Enter(&inner):
-			for e.hasSource = true; inner.Next(); {
-				e.source.set(inner.Key(), inner.Value())
+		case string(key) == "source" && fields.ReadMembers(&d.source.members) != nil:
+			e.source, e.hasSource = *d.source.pick(), true
+		case string(key) == "before" || string(key) == "after":
+			image := fields.ReadMembers(&d.image)
+			if image == nil {
+				image = fields.ReadValue()
 			}
-			fields.Leave(&inner)
+			e.set(key, image, top)
 		case top && string(key) == "payload" && !e.flattened && e.others == 0 && fields.Enter(&inner):
 			d.read(&inner, e, false)
 			e.whole = fields.Leave(&inner)
@@ -104,7 +107,9 @@ func (d *Decoder) unflatten(e *envelope) error {
 		case string(name) == "ts_ms": // the connector's clock; the source's is __source_ts_ms
 			e.sent = fields.Value()
 		default:
-			e.source.set(bytes.TrimPrefix(name, []byte("source_")), fields.Value())
+			if to := e.source.member(bytes.TrimPrefix(name, []byte("source_"))); to != nil {
+				*to = fields.Value()
+			}
 		}
 	}
 	if e.op.Kind() != rawjson.String {

@@ -39,37 +39,61 @@ type source struct {
 	command, epoch, run   rawjson.Value // added by mssql_cdc
 }
 
-func (s *source) set(key []byte, value rawjson.Value) {
+// member returns where a member is kept, or nil.
+func (s *source) member(key []byte) *rawjson.Value {
 	switch string(key) {
 	case "name":
-		s.name = value
+		return &s.name
 	case "db":
-		s.db = value
+		return &s.db
 	case "schema":
-		s.schema = value
+		return &s.schema
 	case "table":
-		s.table = value
+		return &s.table
 	case "ts_ms":
-		s.time = value
+		return &s.time
 	case "snapshot":
-		s.snapshot = value
+		return &s.snapshot
 	case "commit_lsn":
-		s.commit = value
+		return &s.commit
 	case "change_lsn":
-		s.seq = value
+		return &s.seq
 	case "event_serial_no":
-		s.serial = value
+		return &s.serial
 	case "lsn":
-		s.lsn = value
+		return &s.lsn
 	case "sequence":
-		s.sequence = value
+		return &s.sequence
 	case "command_id":
-		s.command = value
+		return &s.command
 	case "epoch":
-		s.epoch = value
+		return &s.epoch
 	case "run":
-		s.run = value
+		return &s.run
 	}
+	return nil
+}
+
+// sourceBlock looks a block's names up only when they change.
+type sourceBlock struct {
+	members rawjson.Members
+	picked  source
+	places  []*rawjson.Value
+}
+
+func (b *sourceBlock) pick() *source {
+	if b.members.Renamed {
+		b.picked, b.places = source{}, b.places[:0]
+		for _, name := range b.members.Names {
+			b.places = append(b.places, b.picked.member(name))
+		}
+	}
+	for i, to := range b.places {
+		if to != nil {
+			*to = b.members.Values[i]
+		}
+	}
+	return &b.picked
 }
 
 // locate sets the event's table, time and position.

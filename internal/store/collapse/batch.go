@@ -33,7 +33,9 @@ type Batch struct {
 	// expected is how many rows the first block has room for.
 	expected int
 
-	fields  rawjson.Fields
+	row rawjson.Members
+	// places has the column of each of row's members, or -1.
+	places  []int
 	values  []rawjson.Value
 	omitted []byte
 	// order lists the rows as they were added, until Detach.
@@ -79,7 +81,7 @@ func (b *Batch) Expect(rows int) { b.expected, b.order = rows, make([]added, 0, 
 // Detach drops the batch's references into the last row's JSON, which would keep its whole buffer.
 func (b *Batch) Detach() {
 	clear(b.values)
-	b.fields, b.order = rawjson.Fields{}, nil
+	b.row, b.order = rawjson.Members{}, nil
 }
 
 // Bytes is about how much memory the batch holds.
@@ -165,25 +167,27 @@ func (b *Batch) RemoveLast() {
 // read finds each column's value, and the columns that are left to their DEFAULT.
 func (b *Batch) read(object []byte, insert bool) error {
 	t := b.table
-	clear(b.values)
-	next := 0
-	for b.fields.Reset(object); b.fields.Next(); next++ {
-		// Fields mostly come in the table's order, which spares the look-up.
-		if name := b.fields.Key(); next >= len(t.columns) || t.columns[next].Name != string(name) {
-			i, known := t.byName[string(name)]
-			if !known && insert {
-				return fmt.Errorf("the table %s has no column %q to set, only %s; add the column, or remove the field in a mutation",
-					t.Name, name, strings.Join(t.Columns(), ", "))
-			}
-			if !known {
-				continue
-			}
-			next = i
-		}
-		b.values[next] = b.fields.Value()
-	}
-	if err := b.fields.Err(); err != nil {
+	if err := b.row.Read(object); err != nil {
 		return fmt.Errorf("the row is not a JSON object: %w", err)
+	}
+	if b.row.Renamed {
+		clear(b.values)
+		b.places = b.places[:0]
+		for _, name := range b.row.Names {
+			i, known := t.byName[string(name)]
+			if !known {
+				i = -1
+			}
+			b.places = append(b.places, i)
+		}
+	}
+	for place, i := range b.places {
+		if i >= 0 {
+			b.values[i] = b.row.Values[place]
+		} else if insert {
+			return fmt.Errorf("the table %s has no column %q to set, only %s; add the column, or remove the field in a mutation",
+				t.Name, b.row.Names[place], strings.Join(t.Columns(), ", "))
+		}
 	}
 	clear(b.omitted)
 	for i, v := range b.values {

@@ -64,8 +64,11 @@ func (t *Table) freshQuery(ctx context.Context, domain string, runs []*run, r *r
 	if err != nil {
 		return "", nil, err
 	}
+	bounds, keys := t.bounds(runs, true), r.query(t, keyColumn, true)
 	values := vars{
-		"rows": r.query(t, anyColumn, true), "nearby": t.nearby(runs, r), "or_versioned": "",
+		"rows": r.query(t, anyColumn, true), "nearby": t.nearby(bounds, keys, t.beforeClock), "or_versioned": "",
+		// The log's index of versions leaves so little that a set of more of the key would cost more than it spares.
+		"about": t.nearby(bounds, keys, min(1, t.beforeClock)),
 		"oldest": clickhouse.Literal(string(oldest(runs))), "above": clickhouse.Literal(string(above)),
 	}
 	if versioned {
@@ -90,17 +93,20 @@ func (r *run) unkept() change.Version {
 	return oldest([]*run{r})
 }
 
-// nearby returns a condition that r's fresh keys meet, and few others. The key's first time stands in
-// for all of the key from there on, which spares a set of the whole keys.
-func (t *Table) nearby(runs []*run, r *run) string {
-	keys, starts := r.query(t, keyColumn, true), "1"
-	if prefix := strings.Join(t.key[:t.beforeClock], ", "); prefix != "" {
+// nearby returns a condition that a query's keys meet, and few others. It compares the given number of
+// the key's parts, and a time stands in for the rest, which spares a set of the whole keys.
+func (t *Table) nearby(bounds, keys string, parts int) string {
+	if len(t.clocks) == 0 {
+		parts = t.beforeClock
+	}
+	starts := "1"
+	if prefix := strings.Join(t.key[:parts], ", "); prefix != "" {
 		starts = "(" + prefix + ") IN (SELECT " + prefix + " FROM (" + keys + "))"
 	}
 	if len(t.clocks) == 0 {
 		return starts
 	}
-	return "indexHint(" + t.bounds(runs, true) + " AND " + starts + ") AND " + t.sieve(keys)
+	return "indexHint(" + bounds + " AND " + starts + ") AND " + t.sieve(keys)
 }
 
 // markFresh returns the runs with the fresh rows of one of them marked. Equal keys have equal

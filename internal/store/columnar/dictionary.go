@@ -11,18 +11,25 @@ import (
 // repeated one is never unescaped again.
 type dictionary struct {
 	index   map[string]uint32
+	written []string // by entry
 	entries text
 	rows    []uint32
 }
 
 func (c *dictionary) Append(v rawjson.Value) error {
+	// Most of these columns repeat the row before, which spares the hash.
+	if n := len(c.rows); n > 0 && c.written[c.rows[n-1]] == string(v) {
+		c.rows = append(c.rows, c.rows[n-1])
+		return nil
+	}
 	at, ok := c.index[string(v)]
 	if !ok {
 		if err := c.entries.Append(v); err != nil {
 			return err
 		}
 		at = uint32(len(c.index))
-		c.index[string(v)] = at
+		c.written = append(c.written, string(v))
+		c.index[c.written[at]] = at
 	}
 	c.rows = append(c.rows, at)
 	return nil
@@ -32,7 +39,7 @@ var emptyString = rawjson.Value(`""`)
 
 func (c *dictionary) AppendZero()       { _ = c.Append(emptyString) }
 func (c *dictionary) Truncate(rows int) { c.rows = c.rows[:rows] }
-func (c *dictionary) Bytes() int        { return 2*c.entries.Bytes() + 48*len(c.index) + 4*cap(c.rows) }
+func (c *dictionary) Bytes() int        { return 2*c.entries.Bytes() + 64*len(c.index) + 4*cap(c.rows) }
 
 func (*dictionary) encode(dst []byte, parts []Column) []byte {
 	var (

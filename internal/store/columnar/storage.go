@@ -140,8 +140,12 @@ func (t Type) Digest(column Column, digests []uint64) {
 			mix(row, maphash.Bytes(seed, c.value(row)))
 		}
 	case *dictionary:
+		hashes := make([]uint64, len(c.written))
+		for i := range hashes {
+			hashes[i] = maphash.Bytes(seed, c.entries.value(i))
+		}
 		for row := range digests {
-			mix(row, maphash.Bytes(seed, c.entries.value(int(c.rows[row]))))
+			mix(row, hashes[c.rows[row]])
 		}
 	}
 }

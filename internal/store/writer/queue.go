@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// roundBytes is about 80,000 measurements: enough for a statement's planning not to count.
-	roundBytes = 13 << 20
+	// roundBytes is about 100,000 measurements: enough for a statement's planning not to count.
+	roundBytes = 16 << 20
 	spareBytes = 3 * roundBytes
 	ownBytes   = 256 << 10
 	// A round behind a backlog waits nextBatch for each further batch, and longestRound in all.
