@@ -10,6 +10,7 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/apdex"
 	"github.com/apdex-stream/apdex-stream/internal/app/status"
+	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 )
 
 func statusCommand() *cli.Command {
@@ -38,7 +39,14 @@ func runStatus(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	pipelines, err := readClickHouse(c, s, status.Check)
+	// Monitoring runs this, so it never migrates: an earlier release may still be using the store.
+	var pipelines []status.Pipeline
+	err = withClickHouse(c, s.ClickHouse, func(db *clickhouse.DB) (err error) {
+		if pipelines, err = status.Check(c.Context, db); err != nil {
+			return fmt.Errorf("%s: %w", s.ClickHouse, err)
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ type delivery struct {
 	stepped bool
 	gate    *gate
 	// admitted is the last source that the gate let through, and barred its error.
-	admitted source
+	admitted writer.Source
 	barred   error
 
 	stored, letterBytes int
@@ -68,7 +68,7 @@ func (d *delivery) batch(ctx context.Context, b *host.Bundle) writer.Batch {
 				*row = host.RowOf(row.Message)
 			}
 			out = d.config.route(row)
-			if from := (source{row.Event.Place, row.SourceTable}); from != d.admitted {
+			if from := (writer.Source{Table: row.SourceTable, Place: row.Event.Place}); from != d.admitted {
 				if d.barred = d.gate.check(ctx, from); d.barred != nil {
 					return
 				}

@@ -15,25 +15,22 @@ import (
 type gate struct {
 	config Config
 	script collapse.Script
-	admit  func(ctx context.Context, table, source string, script collapse.Script) error
+	admit  func(ctx context.Context, table string, source writer.Source, script collapse.Script) error
 	passed sync.Map
 }
 
-// source is a source table, as a row names it.
-type source struct{ place, table string }
-
-func (g *gate) check(ctx context.Context, from source) error {
-	if _, passed := g.passed.Load(from); passed || g.config.Table == "" || g.config.disjoint || from.table == "" {
+func (g *gate) check(ctx context.Context, from writer.Source) error {
+	if _, passed := g.passed.Load(from); passed || g.config.Table == "" || g.config.disjoint || from.Table == "" {
 		return nil
 	}
-	name := change.WithoutTwin(from.table)
+	source := writer.Source{Table: change.WithoutTwin(from.Table)}
 	// The input of a table that is owned refuses another database itself, until that is accepted.
-	if from.place != "" && !g.config.ownsTable {
-		name += " in " + from.place
+	if !g.config.ownsTable {
+		source.Place = from.Place
 	}
-	err := g.admit(ctx, g.config.Table, name, g.script)
+	err := g.admit(ctx, g.config.Table, source, g.script)
 	if errors.Is(err, writer.ErrSecondSource) {
-		return fmt.Errorf("%w. Give each its own table, or put the source in the key, as with `root.origin = @source_table`. "+
+		return fmt.Errorf("%w. Give each its own table, or put the source in the key, as with `root.origin = @source_table` or `root.site = \"east\"`. "+
 			"If no key is in both, or one has replaced the other, set %s: true", err, fieldDisjoint)
 	}
 	if err == nil {

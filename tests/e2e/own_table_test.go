@@ -66,6 +66,28 @@ func TestASecondSourceTableIsRefusedUnlessItsKeysAreApart(t *testing.T) {
 	o.require("('east',1,'order',1)", "('west',1,'return',1)", "('a',1,'a',1)", "('b',1,'b',1)", "('east',2,'order',1)")
 }
 
+func TestOnlyWhatIsInTheKeyKeepsSourcesApart(t *testing.T) {
+	t.Parallel()
+	o := newOwnTable(t, "(id Int64, note String, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id")
+	row := pgChange{"c", "null", `{"id":1}`}
+	o.file(`root = {"id": this.id, "note": @source_table}`, "")
+	require.Zero(t, o.send("orders", 100, row).Code)
+	require.Equal(t, 1, o.send("returns", 200, row).Code)
+	o.file("root.id = this.id # not @source_table\nroot.note = @source_table", "")
+	require.Equal(t, 1, o.send("returns", 200, row).Code)
+	o.require("(1,'orders',1)")
+
+	// The name of a table does not tell two databases apart. These events are as mssql_cdc writes them.
+	o = newOwnTable(t, "(origin String, id Int64, db String, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY (origin, id)")
+	o.file(`root.origin = @source_table`, "")
+	for code, db := range []string{"east", "west"} {
+		o.Stdin = fmt.Sprintf(`{"op":"c","after":{"id":1,"db":%[1]q},"source":{"db":%[1]q,"schema":"dbo","table":"orders","epoch":0,`+
+			`"commit_lsn":"0000002a:0000000%[2]d:0004","change_lsn":"0000002a:0000000%[2]d:0002"}}`+"\n", db, code)
+		require.Equal(t, code, o.send("", 0).Code)
+	}
+	o.require("('orders',1,'east',1)")
+}
+
 func TestAReplayedUpdateGivesItsLargeValueToTheUpdatesThatLackedIt(t *testing.T) {
 	t.Parallel()
 	// The update that fails changes nothing else, so the next before image has no trace of it.

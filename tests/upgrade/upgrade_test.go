@@ -120,6 +120,8 @@ func TestTheFirstFormatOpensWholeAndStreamsOn(t *testing.T) {
 	report := []string{"report", "--domain", "shop", "--from", began.AddDate(0, 0, -21).Format(time.RFC3339), "--to", time.Now().Format(time.RFC3339), "--targets", "historical", "--format", "csv"}
 	scores, letters := s.old.Output(t, report...), s.old.Output(t, "dead-letters", "list")
 	require.Contains(t, letters, "Dead letters: 1")
+	require.Regexp(t, `shop +streaming`, s.now.Output(t, "status"))
+	require.Equal(t, scores, s.old.Output(t, report...), "status has left the store to the release")
 	// A busy day of a domain that no longer streams.
 	require.NoError(t, db.Exec(t.Context(), "INSERT INTO domain_settings SELECT * REPLACE ('past' AS domain) FROM domains LIMIT 1"))
 	require.NoError(t, db.Exec(t.Context(), `INSERT INTO measurements (domain, started_at, duration_ms, sign)

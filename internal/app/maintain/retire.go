@@ -122,7 +122,8 @@ func (d *Domain) RemoveData(ctx context.Context) (measurements int64, err error)
 			return 0, fmt.Errorf("clear %s: %w", table, err)
 		}
 	}
-	if err := errors.Join(d.clearDoubts(ctx), coredb.ForgetNotes(ctx, d.db, d.Name)); err != nil {
+	carried := d.db.Exec(ctx, "ALTER TABLE carried_values DELETE WHERE has(?, table_name) AND JSONExtractString(key, 'domain') = ? SETTINGS mutations_sync = 1", dataTables, d.Name)
+	if err := errors.Join(carried, d.clearDoubts(ctx), coredb.ForgetNotes(ctx, d.db, d.Name)); err != nil {
 		return 0, err
 	}
 	return measurements, apdex.Forget(ctx, d.db, d.Name)

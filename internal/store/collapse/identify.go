@@ -57,12 +57,24 @@ func (t *Table) Identifies(source Source, script Script) error {
 		ErrUnsuitable, t.db.Database, t.Name, t.Key(), source.Name, strings.Join(key, ", "), key[slices.IndexFunc(key, lost)])
 }
 
+// assignments returns each expression that the script gives a column, as far as its first line goes.
+func (s Script) assignments(column string) (expressions []string) {
+	name := regexp.QuoteMeta(column)
+	pattern := regexp.MustCompile(`(?:root\."?` + name + `"?\s*=|"` + name + `"\s*:)\s*((?:"[^"\n]*"|\([^()\n]*\)|\[[^][\n]*\]|\{[^{}\n]*\}|[^#,}\n])*)`)
+	for _, found := range pattern.FindAllStringSubmatch(string(s), -1) {
+		expressions = append(expressions, strings.TrimSpace(found[1]))
+	}
+	return expressions
+}
+
 // mayCarry reports whether a stored column can hold the value of a source column.
 func (s Script) mayCarry(stored, column string, columns []string) bool {
-	name := regexp.QuoteMeta(stored)
-	assignments := regexp.MustCompile(`(?m)(?:root\."?`+name+`"?\s*=|"`+name+`"\s*:)\s*(?:this\.([\pL\pN_]+)(?:\.\w+\(\))*[ \t]*(?:[,}#]|$))?`).FindAllStringSubmatch(string(s), -1)
+	assignments := s.assignments(stored)
 	for _, assignment := range assignments {
-		copied := assignment[1]
+		var copied string
+		if found := copying.FindStringSubmatch(assignment); found != nil {
+			copied = found[1]
+		}
 		if SameColumn(copied, column) || !slices.Contains(columns, copied) && s.Mentions(column) {
 			return true
 		}
@@ -76,22 +88,31 @@ func (s Script) mayCarry(stored, column string, columns []string) bool {
 	return s.Mentions(column)
 }
 
-// Marks returns what the script puts into the key that no source column gives, such as a site's name. bySource
-// says that this depends on where a row came from, and so keeps the rows of different source tables apart.
-func (t *Table) Marks(script Script) (marks string, bySource bool) {
+// Marks is what a script puts into the key that no source column gives.
+type Marks struct {
+	// Constants are such as a site's name.
+	Constants string
+	// Table says that the key holds the source table's name, and Origin that it depends on more of where a row came from.
+	Table, Origin bool
+}
+
+// Marks returns what the script puts into t's key.
+func (t *Table) Marks(script Script) (m Marks) {
 	for _, column := range t.KeyColumns() {
-		name := regexp.QuoteMeta(column)
-		assignments := regexp.MustCompile(`(?:root\."?`+name+`"?\s*=|"`+name+`"\s*:)\s*(.*)`).FindAllStringSubmatch(string(script), -1)
+		assignments := script.assignments(column)
 		for _, assignment := range assignments {
-			constant := literal.FindString(assignment[1])
-			bySource = bySource || metadata.MatchString(assignment[1]) || constant != "" && len(assignments) > 1
-			marks += constant
+			constant := literal.FindString(assignment)
+			m.Constants += constant
+			m.Table = m.Table || ofTable.MatchString(assignment)
+			m.Origin = m.Origin || ofOrigin.MatchString(assignment) || constant != "" && len(assignments) > 1
 		}
 	}
-	return marks, bySource
+	return m
 }
 
 var (
+	copying  = regexp.MustCompile(`^this\.([\pL\pN_]+)(?:\.\w+\(\))*$`)
 	literal  = regexp.MustCompile(`^("[^"]*"|\d+\b)`)
-	metadata = regexp.MustCompile(`(@|\bmeta(data)?\(")\w*(table|topic|schema|database)\b`)
+	ofTable  = regexp.MustCompile(`(@|\bmeta(data)?\(")source_table\b`)
+	ofOrigin = regexp.MustCompile(`(@|\bmeta(data)?\(")\w*(topic|schema|database)\b`)
 )

@@ -19,11 +19,11 @@ import (
 
 // carrying is a row of carried_values.
 type carrying struct {
-	Version     string   `ch:"version"`
-	Key         string   `ch:"key"`
-	FromKey     string   `ch:"from_key"`
-	FromVersion string   `ch:"from_version"`
-	Columns     []string `ch:"columns"`
+	Version     string
+	Key         string
+	FromKey     string
+	FromVersion string
+	Columns     []string
 }
 
 func (s *Session) recordCarried(ctx context.Context, table string, records []carrying) error {
