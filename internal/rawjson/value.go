@@ -104,18 +104,16 @@ func unicodeEscape(b []byte) rune {
 // AppendString appends text, which must be UTF-8, as a JSON string.
 func AppendString[T ~string | ~[]byte](dst []byte, text T) []byte {
 	dst = append(dst, '"')
-	start := 0
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
+	for start := 0; ; {
+		i := plainUntil([]byte(text), start)
 		dst, start = append(dst, text[start:i]...), i+1
-		if c >= ' ' {
-			dst = append(dst, '\\', c)
-		} else {
-			dst = hex.AppendEncode(append(dst, `\u00`...), []byte{c})
+		switch {
+		case i == len(text):
+			return append(dst, '"')
+		case text[i] >= ' ':
+			dst = append(dst, '\\', text[i])
+		default:
+			dst = hex.AppendEncode(append(dst, `\u00`...), []byte{text[i]})
 		}
 	}
-	return append(append(dst, text[start:]...), '"')
 }

@@ -99,6 +99,20 @@ type decoder struct {
 	// named is the last place that had to be named.
 	named debezium.Place
 	name  string
+	// inserted is the position of the last new row, and version its version.
+	inserted change.Position
+	version  change.Version
+}
+
+// versionOf lets the rows of a snapshot share one text.
+func (d *decoder) versionOf(p change.Position, sign int) change.Version {
+	if sign < 0 {
+		return p.Version(sign)
+	}
+	if p != d.inserted || d.version == "" {
+		d.inserted, d.version = p, p.Version(sign)
+	}
+	return d.version
 }
 
 // placeOf returns a change.Event's Place. The guard sees to that of Debezium's events.
@@ -175,7 +189,7 @@ func (p *processor) step() (host.Step, func()) {
 				return true
 			}
 			*row = unsigned
-			row.JSON, row.Sign, row.Version = image, sign, event.Position.Version(sign)
+			row.JSON, row.Sign, row.Version = image, sign, decoder.versionOf(event.Position, sign)
 			return yield(row)
 		}
 		return signed(event.Before, -1) && signed(event.After, 1)

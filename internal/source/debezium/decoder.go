@@ -160,7 +160,7 @@ func (d *Decoder) decode(message []byte, rows bool) (Event, error) {
 
 func (d *Decoder) event(e *envelope, rows bool) (Event, error) {
 	op := e.op.Text(&d.buf)
-	event := Event{DropsDeletes: e.flattened && e.deleted == nil}
+	var event Event
 	switch string(op) {
 	case "r", "c":
 		event.Op, e.before = op[0], nil
@@ -178,9 +178,10 @@ func (d *Decoder) event(e *envelope, rows bool) (Event, error) {
 	default:
 		return Event{}, fmt.Errorf("op is %s, and should be r, c, u or d", e.op.Excerpt())
 	}
-	if err := d.locate(&e.source, &event); err != nil {
+	if err := d.addSource(e, &event); err != nil {
 		return Event{}, err
 	}
+	event.DropsDeletes = e.flattened && e.deleted == nil
 	if ms, err := rawjson.Scaled(e.sent, 0); err == nil && ms > 0 {
 		event.Sent = time.UnixMilli(ms)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -231,6 +232,22 @@ func TestARowsOwnSourceColumnIsNotTakenForTheEvents(t *testing.T) {
 	event, err := NewDecoder(Options{}).Locate([]byte(edit(insert, row, `{"id":7,"source":{"lsn":9},"op":"d"}`)))
 	require.NoError(t, err)
 	require.Equal(t, []any{byte('c'), commit}, []any{event.Op, event.Reached})
+}
+
+func TestAnEventIsReadAlikeWhateverCameBefore(t *testing.T) {
+	snapshot := edit(insert, `"op":"c"`, `"op":"r"`)
+	messages := []string{
+		insert, snapshot, edit(snapshot, `"id":7`, `"id":8`, "9999}", "9998}"), edit(snapshot, "goods", "books"), edit(snapshot, `"db":"shop",`, ""),
+		edit(snapshot, `"commit_lsn"`, `"commit_lsx"`), edit(insert, `"shop"`, `shop`), `{"schema":null,"payload":` + snapshot + `}`, row[:len(row)-1] + "," + flatTail,
+	}
+	decoder, random, buffer := NewDecoder(Options{}), rand.New(rand.NewPCG(1, 1)), make([]byte, 0, 1000)
+	for range 2000 {
+		message := messages[random.IntN(len(messages))]
+		want, wantErr := NewDecoder(Options{}).Decode([]byte(message))
+		got, err := decoder.Decode(append(buffer, message...))
+		require.Equal(t, wantErr, err, message)
+		require.Equal(t, want, got, message)
+	}
 }
 
 func TestDecodingABareEventAllocatesNothing(t *testing.T) {

@@ -21,6 +21,9 @@ type envelope struct {
 	deleted, sent     rawjson.Value
 	source            source
 	row               *shape
+	// block is the text of source. With knownSource, both are the last snapshot row's, and were not read.
+	block       rawjson.Value
+	knownSource bool
 
 	hasSource, flattened, nullPayload, cloudEvent bool
 	schemaChange, status, eventCount, timestamp   bool
@@ -39,8 +42,8 @@ func (d *Decoder) read(fields *rawjson.Fields, e *envelope, top bool) {
 	for fields.NextKey() {
 		key := fields.Key()
 		switch {
-		case string(key) == "source" && fields.ReadMembers(&d.source.members) != nil:
-			e.source, e.hasSource = *d.source.pick(), true
+		case string(key) == "source" && d.source.read(fields, e):
+			e.hasSource = true
 		case string(key) == "before" || string(key) == "after":
 			image := fields.ReadMembers(&d.image)
 			if image == nil {

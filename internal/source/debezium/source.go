@@ -74,28 +74,6 @@ func (s *source) member(key []byte) *rawjson.Value {
 	return nil
 }
 
-// sourceBlock looks a block's names up only when they change.
-type sourceBlock struct {
-	members rawjson.Members
-	picked  source
-	places  []*rawjson.Value
-}
-
-func (b *sourceBlock) pick() *source {
-	if b.members.Renamed {
-		b.picked, b.places = source{}, b.places[:0]
-		for _, name := range b.members.Names {
-			b.places = append(b.places, b.picked.member(name))
-		}
-	}
-	for i, to := range b.places {
-		if to != nil {
-			*to = b.members.Values[i]
-		}
-	}
-	return &b.picked
-}
-
 // locate sets the event's table, time and position.
 func (d *Decoder) locate(s *source, event *Event) error {
 	if s.commit.Kind() == rawjson.Object || s.lsn.Kind() == rawjson.Object || s.snapshot.Kind() == rawjson.Object {
