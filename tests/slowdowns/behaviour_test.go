@@ -114,3 +114,38 @@ func TestABusyOperationThatRecoversDoesNotEndTheSlowdownOfAnother(t *testing.T) 
 	require.Len(t, found, 1)
 	require.InDelta(t, began+3*hour, found[0].EndedAt, 10*minute)
 }
+
+func TestHealthyOperationsDoNotEndASlowdownWhileTheSlowOneIsSeldomRun(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(12) {
+		random, began := rand.New(rand.NewPCG(seed, 0)), march2.Unix()+8*24*hour+10*hour
+		scanner := detect.NewScanner(time.UTC, march2, time.Unix(began+5*hour, 0))
+		for at := march2.Unix(); at < began+5*hour; at += 45 {
+			row := detect.Row{StartedAt: at, RecordedAt: at + 5, Operation: fmt.Sprint(random.IntN(3)), Session: random.Int64N(50)}
+			row.User = fmt.Sprint(row.Session)
+			// The slow operation makes most of the work at first, and then people avoid it.
+			switch since := at - began; {
+			case since >= 0 && since < 10*minute:
+				row.Operation = "0"
+			case since >= 0 && since < 2*hour && at%450 != 0:
+				row.Operation = fmt.Sprint(1 + random.IntN(2))
+			case since >= 0 && since < 2*hour:
+				row.Operation = "0"
+			}
+			ms := 1000 * math.Exp(0.8*random.NormFloat64())
+			if at >= began && at < began+2*hour && (row.Operation == "0" || at < began+12*minute) {
+				ms *= 10
+			}
+			row.MS = int64(ms)
+			scanner.Add(row)
+			if at > began+20*minute && at < began+2*hour && at%180 == 0 {
+				found := scanner.Slowdowns()
+				require.Len(t, found, 1, "seed %d", seed)
+				require.Zero(t, found[0].EndedAt, "seed %d, after %d minutes", seed, (at-began)/minute)
+			}
+		}
+		scanner.Flush()
+		// So few rows, and so scattered, date the end only roughly.
+		require.InDelta(t, began+2*hour, scanner.Slowdowns()[0].EndedAt, 45*minute, "seed %d", seed)
+	}
+}

@@ -100,10 +100,42 @@ func (d *detector) narrow(e *episode) bool {
 	return len(slow) > 0
 }
 
+// awaits reports whether an operation may still be slow, though it has too few rows since to prove it.
+// That is the one that made most of the episode, until it shows otherwise, or any with some very slow rows.
+func (d *detector) awaits(e *episode) bool {
+	const longest, standardErrors = hour, 2.5
+	if e.lastSeen-e.lastSlow >= e.scaled(longest) {
+		return false
+	}
+	var (
+		during, since groups[name]
+		all           tally
+	)
+	rows := d.since(e.start)
+	for i := range rows {
+		switch s := &rows[i]; {
+		case s.edge || s.episode != e.number || !e.takes(s):
+		case s.start > e.lastSlow:
+			since.add(s.operation, s)
+		default:
+			during.add(s.operation, s)
+			all.add(s)
+		}
+	}
+	for i, was := range during.tallies {
+		is := since.of(during.keys[i])
+		chief := was.sum > all.sum/2 && (is.n == 0 || is.mean() > was.mean()/2)
+		if was.mean() > clearly && (chief || is.n > 0 && is.mean()-clearly >= standardErrors*math.Sqrt(is.scatter())) {
+			return true
+		}
+	}
+	return false
+}
+
 // follow ends the episode if its time has come.
 func (d *detector) follow(e *episode, now int64) {
 	switch {
-	case e.recovered() && !d.narrow(e):
+	case e.recovered() && !d.narrow(e) && !d.awaits(e):
 		e.outcome, e.ended = Recovered, e.lastSlow+1
 	case e.lastSlow >= e.start+NewUsualAfter:
 		e.outcome, e.ended = NewUsual, e.lastSlow+1
