@@ -53,9 +53,11 @@ func runStatus(c *cli.Context) error {
 	if c.String("domain") != "" {
 		var domains []string
 		for _, p := range pipelines {
-			domains = append(domains, p.Domain)
+			if p.Domain != "" {
+				domains = append(domains, p.Domain)
+			}
 		}
-		domain, err := apdex.MatchOne("domain", c.String("domain"), domains)
+		domain, err := apdex.MatchOne("pipeline of the domain", c.String("domain"), domains)
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.ClickHouse, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -40,8 +41,9 @@ type delivery struct {
 	ifRefused []deadletter.Letter
 
 	event current
-	// passing, if set, sees each new row that is stored or held back.
-	passing func(writer.Row)
+	// late are the new rows, stored or held back, of which mayBeLate says that a later change may be stored already.
+	mayBeLate func(*host.Row) bool
+	late      []writer.Row
 }
 
 // current is the event whose rows are passing. An update is stored whole or not at all: its cancel
@@ -56,7 +58,11 @@ type current struct {
 
 func (c Config) newDelivery(pipeline *host.Pipeline, g *gate) *delivery {
 	domain, _ := c.destination(pipeline)
-	return &delivery{config: c, pipeline: pipeline.Name, domain: cmp.Or(domain, c.Table), seal: c.Seal(pipeline), stepped: pipeline.Layout.OwnSteps, gate: g}
+	return &delivery{
+		config: c, pipeline: pipeline.Name, domain: cmp.Or(domain, c.Table), seal: c.Seal(pipeline), stepped: pipeline.Layout.OwnSteps, gate: g,
+		// Only inputs that keep their order make bundles.
+		mayBeLate: func(row *host.Row) bool { return !pipeline.Bundled && !row.Ordered },
+	}
 }
 
 // batch returns the bundle's rows for a writer, and takes note of each as the writer reads it.
@@ -82,8 +88,9 @@ func (d *delivery) batch(ctx context.Context, b *host.Bundle) writer.Batch {
 				return
 			}
 			d.record(b, row, &out)
-			if d.passing != nil && out.Refused == nil && out.Sign == 1 {
-				d.passing(out)
+			if out.Refused == nil && out.Sign == 1 && d.mayBeLate(row) {
+				out.JSON = bytes.Clone(out.JSON)
+				d.late = append(d.late, out)
 			}
 		}
 	}
@@ -177,14 +184,17 @@ func (d *delivery) complete(complete func([]*writer.Partial) error) error {
 		return err
 	}
 	d.outcomes = nil
+	refused := map[change.Version]bool{}
 	for i, p := range d.partials {
 		if p.Refused != nil {
 			d.refuse(d.ifRefused[i], p.Refused)
+			refused[p.After.Version] = true
 			continue
 		}
 		d.stored += min(1, len(p.Before.JSON)) + min(1, len(p.After.JSON))
 		d.outcomes = append(d.outcomes, outcome{source: d.ifRefused[i].SourceTable})
 	}
+	d.late = slices.DeleteFunc(d.late, func(row writer.Row) bool { return refused[row.Version] })
 	return nil
 }
 

@@ -137,6 +137,9 @@ func (o *output) write(ctx context.Context, b *host.Bundle) (rows int, _ error) 
 		err = d.complete(func(events []*writer.Partial) error { return o.writer.Complete(ctx, events) })
 		broken = o.streaks.count(d.outcomes)
 	}
+	if err == nil && broken == nil && len(d.late) > 0 {
+		err = o.writer.CarryOn(ctx, d.late)
+	}
 	if errors.Is(err, writer.ErrAltered) {
 		return 0, err
 	}

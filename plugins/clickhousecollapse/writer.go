@@ -1,12 +1,10 @@
 package clickhousecollapse
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -55,22 +53,13 @@ func (w *Writer) Write(ctx context.Context, batch service.MessageBatch) ([]deadl
 	}
 	for {
 		d := w.newDelivery(w.pipeline, w.gate)
-		var late []writer.Row
-		d.passing = func(row writer.Row) {
-			row.JSON = bytes.Clone(row.JSON)
-			late = append(late, row)
-		}
+		d.mayBeLate = func(*host.Row) bool { return true }
 		err := w.session.Write(ctx, d.batch(ctx, bundle(batch)))
 		if err = cmp.Or(err, d.barred); err == nil {
 			err = d.complete(func(events []*writer.Partial) error { return w.session.Complete(ctx, events) })
 		}
-		for _, p := range d.partials {
-			if p.Refused != nil {
-				late = slices.DeleteFunc(late, func(row writer.Row) bool { return row.Version == p.After.Version })
-			}
-		}
 		if err == nil {
-			err = w.session.CarryOn(ctx, late)
+			err = w.session.CarryOn(ctx, d.late)
 		}
 		if !errors.Is(err, writer.ErrAltered) {
 			return d.letters, err

@@ -34,9 +34,7 @@ type guard struct {
 	// verdicts has the error, or nil, of each origin that has been judged.
 	verdicts sync.Map
 	conn     *coredb.Conn
-
-	watching sync.Mutex
-	waters   map[origin]*debezium.HighWater
+	waters   waters
 }
 
 // scope reports false where nothing is stored, as in a unit test or a preview.
@@ -77,8 +75,8 @@ func (g *guard) checkPlace(o origin, ordered bool) error {
 			return fmt.Errorf("%w: %w", host.ErrStop, err)
 		}
 		if first.Differs(o.place) {
-			refusal = fmt.Errorf("%w: the rows of %s come from %s, and an event from %s would overwrite them. To take one only, "+
-				"set debezium_to_sign's %s to ['%[3]s']. If the second has replaced the first, %[6]s",
+			refusal = fmt.Errorf("%w: the rows of %s come from both %s and %s, and would overwrite each other. To take one only, name it "+
+				"in debezium_to_sign's %s, as in ['%[3]s']. If a step puts the place into the key, list both. If one has replaced the other, %[6]s",
 				host.ErrStop, o.table, first, o.place, fieldPlaces, acceptAdvice(o, ordered))
 		}
 	}
@@ -93,34 +91,21 @@ func acceptAdvice(o origin, ordered bool) string {
 	return fmt.Sprintf("read its events apart from the earlier ones, with debezium_to_sign's epoch set to %d", int(o.epoch)+1)
 }
 
-// checkOrder serves the inputs that are not ordered. An ordered one does it better: it knows the place of
-// its events, and remembers across restarts.
-func (g *guard) checkOrder(o origin, e *debezium.Event) error {
-	g.watching.Lock()
-	defer g.watching.Unlock()
-	o.table = ""
-	if g.waters[o] == nil {
-		g.waters[o] = &debezium.HighWater{}
-	}
-	if rewind := g.waters[o].Check(e, false); rewind != nil {
-		return fmt.Errorf("%w: %w; %s", host.ErrStop, rewind, acceptAdvice(o, false))
-	}
-	g.waters[o].Observe(e)
-	return nil
-}
-
 // truncated puts the domain in doubt, for the inputs that are not ordered.
 func (g *guard) truncated(cause error) error {
 	scope, ok := g.scope()
 	if !ok || g.pipeline.Upkeep {
 		return cause
 	}
-	err := g.store(func(ctx context.Context, db *clickhouse.DB) error {
-		return doubt.Raise(ctx, db, doubt.Doubt{
-			Domain: scope.Domain, Kind: "truncate", Cause: debezium.ErrTruncated.Error(),
-			Fix: "run `apdex-stream retire --data`, and read the events that follow the truncate",
-		})
-	})
+	d := doubt.Doubt{
+		Domain: scope.Domain, Kind: "truncate", Cause: debezium.ErrTruncated.Error(),
+		Fix: "run `apdex-stream retire --data`, and read the events that follow the truncate",
+	}
+	if ownTable := len(scope.Tables) == 0; ownTable {
+		d.Lasting, d.Fix = true, fmt.Sprintf("empty the tables %[1]s, %[1]s_changes and %[1]s_versions, read the events that follow the truncate, "+
+			"and run `apdex-stream accept-loss %[1]s`", scope.Domain)
+	}
+	err := g.store(func(ctx context.Context, db *clickhouse.DB) error { return doubt.Raise(ctx, db, d) })
 	if err != nil {
 		return fmt.Errorf("%w: %w", host.ErrStop, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -115,13 +116,16 @@ func (d *decoder) versionOf(p change.Position, sign int) change.Version {
 	return d.version
 }
 
-// placeOf returns a change.Event's Place. The guard sees to that of Debezium's events.
-func (d *decoder) placeOf(e *debezium.Event) string {
-	if !e.OwnEpoch {
+// placeOf returns a change.Event's Place. The guard sees to that of Debezium's events, unless several are taken.
+func (d *decoder) placeOf(e *debezium.Event, taken debezium.Places) string {
+	if !e.OwnEpoch && len(taken) < 2 {
 		return ""
 	}
 	if e.Place != d.named {
-		d.named, d.name = e.Place, e.Place.Database+"."+e.Place.Schema
+		d.named, d.name = e.Place, e.Place.String()
+		if e.OwnEpoch { // Its connector's name is only a label.
+			d.name = e.Place.Database + "." + e.Place.Schema
+		}
 	}
 	return d.name
 }
@@ -149,7 +153,8 @@ func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processo
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
-	p.guard = guard{pipeline: host.Of(res), conn: coredb.New(host.Of(res).ClickHouse), waters: map[origin]*debezium.HighWater{}}
+	p.guard = guard{pipeline: host.Of(res), conn: coredb.New(host.Of(res).ClickHouse)}
+	p.guard.waters = waters{known: map[origin]*debezium.HighWater{}, unsaved: map[origin]bool{}}
 	p.guard.life, p.stop = context.WithCancel(context.Background())
 	p.guard.pipeline.DeclareEvents(debezium.Scope{FileEpoch: options.Epoch, Places: p.places})
 	p.rewound.Incr(0)
@@ -182,7 +187,7 @@ func (p *processor) step() (host.Step, func()) {
 		if event.Op == 0 {
 			return true
 		}
-		row.Event, row.SourceTable = change.Event{Raw: row.JSON, Op: event.Op, Time: event.Time, Facts: event.Facts, Place: decoder.placeOf(&event)}, event.Table
+		row.Event, row.SourceTable = change.Event{Raw: row.JSON, Op: event.Op, Time: event.Time, Facts: event.Facts, Place: decoder.placeOf(&event, p.places)}, event.Table
 		unsigned := *row
 		signed := func(image []byte, sign int) bool {
 			if image == nil {
@@ -246,7 +251,12 @@ func (p *processor) explain(err error, ordered bool) error {
 	return err
 }
 
-func (p *processor) Close(context.Context) error {
+func (p *processor) Close(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	if err := p.guard.saveWaters(ctx); err != nil {
+		p.log.Warnf("How far the source has come could not be noted, so a restore to a moment of this run may be missed: %v", err)
+	}
 	p.stop()
 	p.guard.conn.Close()
 	return nil

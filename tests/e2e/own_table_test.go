@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -114,4 +117,89 @@ func TestAReplayedUpdateGivesItsLargeValueToTheUpdatesThatLackedIt(t *testing.T)
 	o.require("(1,3,'failed',1)", "(2,4,'old',1)", "(30,3,'failed',1)")
 	require.Zero(t, o.send("t", 200, later...).Code)
 	o.require("(1,3,'failed',1)", "(2,4,'old',1)", "(30,3,'failed',1)")
+}
+
+func TestAFilterNeitherDropsWhatHasFailedNorHidesItsReason(t *testing.T) {
+	const steps = `
+    - mutation: 'root.state = this.state.uppercase()'
+    - mapping: 'root = if this.state != "PAID" { deleted() }'`
+	bothWays(t, "(id Int64, state String, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id", steps, []pgChange{
+		{"c", "null", `{"id":1,"state":"paid"}`}, {"c", "null", `{"id":2,"state":"paid"}`}, {"c", "null", `{"id":3,"state":"new"}`},
+		{"u", "null", `{"id":1,"state":"refunded"}`}, {"u", `{"id":2,"state":"paid"}`, `{"id":2,"state":7}`},
+	}, []string{"(1,'PAID',1)", "(2,'PAID',1)"}, "no before image", "expected string")
+}
+
+func TestAFailureOutlivesAFilterInAReplayUnlessTheFileCatchesIt(t *testing.T) {
+	t.Parallel()
+	o := newOwnTable(t, "(id Int64, state String, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id")
+	o.file(`root = if this.state != "paid" { deleted() }`, "")
+	require.Zero(t, o.send("t", 100, pgChange{"u", "null", `{"id":1,"state":"paid"}`}).Code)
+	replay := o.Run(t, "dead-letters", "replay", "shop.yaml")
+	require.Equal(t, 1, replay.Code)
+	require.Contains(t, o.Output(t, "dead-letters", "list"), "no before image")
+
+	harness.WriteFile(t, o.Dir, "shop.yaml", `
+input: {stdin: {}}
+pipeline:
+  processors:
+    - debezium_to_sign: {}
+    - mutation: 'root.state = this.state.uppercase()'
+    - catch: [mutation: 'root.state = "unknown"']
+output: {clickhouse_collapse: {table: t}}`)
+	require.Zero(t, o.send("t", 200, pgChange{"c", "null", `{"id":2,"state":7}`}).Code)
+	o.require("(2,'unknown',1)")
+}
+
+func TestAChangeThatComesLateGivesItsLargeValueToTheUpdateThatLackedIt(t *testing.T) {
+	t.Parallel()
+	o := newOwnTable(t, "(id Int64, big String, n UInt8, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id")
+	o.file("root = this", "")
+	require.Zero(t, o.send("t", 1, pgChange{"c", "null", `{"id":1,"big":"A","n":1}`}).Code)
+	require.Zero(t, o.send("t", 3, pgChange{"u", `{"id":1,"big":LACK,"n":1}`, `{"id":1,"big":LACK,"n":2}`}).Code)
+	require.Zero(t, o.send("t", 2, pgChange{"u", `{"id":1,"big":"A","n":1}`, `{"id":1,"big":"B","n":1}`}).Code)
+	o.require("(1,'B',2,1)")
+}
+
+func TestARestoreOrANewSnapshotBetweenTwoRunsOfAFileIsNoticed(t *testing.T) {
+	t.Parallel()
+	o := newOwnTable(t, "(id Int64, v String, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id")
+	o.file("root = this", "")
+	run := func(table, op string, lsn, minute int, row string) harness.Result {
+		o.Stdin = fmt.Sprintf(`{"op":%q,"before":%[2]s,"after":%[2]s,"source":{"db":"erp","table":%[3]q,"lsn":%[4]d,"sequence":"[\"%[4]d\",\"%[4]d\"]","ts_ms":%[5]d}}`,
+			op, row, table, lsn, 1790000000000+minute*60000)
+		return o.send("", 0)
+	}
+	require.Zero(t, run("t", "r", 50, 0, `{"id":1,"v":"first"}`).Code)
+	require.Zero(t, run("t", "u", 100, 10, `{"id":1,"v":"old"}`).Code)
+	require.Zero(t, run("t", "r", 50, 0, `{"id":1,"v":"first"}`).Code, "a replay is harmless")
+	require.Contains(t, run("t", "d", 70, 30, `{"id":1,"v":"first"}`).Stderr, "restored from a backup")
+	require.Contains(t, run("t", "r", 900, 40, `{"id":1,"v":"new"}`).Stderr, "epoch set to 1")
+	o.require("(1,'old',1)")
+
+	text, err := os.ReadFile(filepath.Join(o.Dir, "shop.yaml"))
+	require.NoError(t, err)
+	harness.WriteFile(t, o.Dir, "shop.yaml", strings.Replace(string(text), "debezium_to_sign: {}", "debezium_to_sign: {epoch: 1}", 1))
+	require.Zero(t, run("t", "r", 900, 40, `{"id":1,"v":"new"}`).Code)
+	o.require("(1,'new',1)")
+
+	require.Zero(t, run("t", "t", 950, 50, "null").Code)
+	require.Contains(t, o.Run(t, "status").Stdout, "accept-loss t")
+	require.Contains(t, o.Output(t, "accept-loss", "t"), "truncated")
+}
+
+func TestTwoPlacesShareATableOnlyIfTheirKeysAreApart(t *testing.T) {
+	t.Parallel()
+	o := newOwnTable(t, "(site String, id Int64, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY (site, id)")
+	run := func(db, step string) int {
+		harness.WriteFile(t, o.Dir, "shop.yaml", fmt.Sprintf("input: {stdin: {}}\npipeline: {processors: [debezium_to_sign: {places: [/east/, /west/]}, mutation: %q]}\n"+
+			"output: {clickhouse_collapse: {table: t}}", step))
+		o.Stdin = fmt.Sprintf(`{"op":"c","after":{"id":1},"source":{"db":%q,"table":"t","lsn":1}}`, db)
+		return o.send("", 0).Code
+	}
+	for i, step := range []string{`root.site = @source_table`, "# root.site = @kafka_topic\nroot.site = \"x\"", `root.site = @kafka_topic.or("none")`} {
+		require.Zero(t, run("east", step), i)
+		require.Equal(t, 1, run("west", step), i)
+	}
+	require.Zero(t, run("west", `root.site = "west"`))
+	o.require("('t',1,1)", "('x',1,1)", "('none',1,1)", "('west',1,1)")
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
 	"github.com/apdex-stream/apdex-stream/internal/app/pipelinefile"
@@ -117,8 +116,11 @@ func (j Job) pipeline() (file *pipelinefile.File, err error) {
 
 func (j Job) stream(ctx context.Context, file *pipelinefile.File, shared *host.Pipeline) (Result, error) {
 	ended := make(chan Result, 1)
-	env := service.NewEnvironment()
-	err := onecexport.Install(env, func(ctx context.Context, r *export.Reader, c export.Config) error {
+	env, err := file.Environment()
+	if err != nil {
+		return Result{}, err
+	}
+	err = onecexport.Install(env, func(ctx context.Context, r *export.Reader, c export.Config) error {
 		c.Paths = j.Paths
 		tally, failures, err := r.Load(ctx, c, j.meter())
 		if err == nil {
@@ -127,9 +129,6 @@ func (j Job) stream(ctx context.Context, file *pipelinefile.File, shared *host.P
 		return err
 	})
 	shared.Bundled, shared.Layout = file.Unbundled() == "", file.Layout()
-	if err == nil && shared.Bundled {
-		err = host.InstallBloblang(env)
-	}
 	builder := env.NewStreamBuilder()
 	builder.DisableLinting()
 	text, unrendered := yamlfile.Render(file.Root)

@@ -18,9 +18,10 @@ import (
 // Processors are a file's processors with no input or output around them. Benthos builds a lone
 // processor only as a resource, so each is one, beside the file's own resources.
 type Processors struct {
-	host      *host.Pipeline
-	resources *service.Resources
-	labels    []string
+	host        *host.Pipeline
+	resources   *service.Resources
+	labels      []string
+	skipsFailed bool
 	// Close releases the processors.
 	Close func(context.Context) error
 }
@@ -29,7 +30,7 @@ type Processors struct {
 // What they declare is in p when it returns.
 func (f *File) Processors(p *host.Pipeline) (*Processors, error) {
 	p.Layout = f.Layout()
-	built, nodes, root := &Processors{host: p}, f.processorNodes(), yamlfile.Clone(f.Root)
+	built, nodes, root := &Processors{host: p, skipsFailed: f.skipsFailed()}, f.processorNodes(), yamlfile.Clone(f.Root)
 	steps := &yaml.Node{Kind: yaml.SequenceNode, Content: yamlfile.Items(yamlfile.Get(root, "processor_resources"))}
 	for i, n := range nodes {
 		label, step := fmt.Sprint("apdex_stream_step_", i), &yaml.Node{Kind: yaml.MappingNode}
@@ -99,10 +100,24 @@ func (p *Processors) Process(ctx context.Context, batch service.MessageBatch) (s
 	for _, label := range p.labels {
 		var made []service.MessageBatch
 		var failed error
-		err := p.resources.AccessProcessor(ctx, label, func(step *service.ResourceProcessor) {
-			for _, batch := range batches {
+		run := func(step *service.ResourceProcessor, batch service.MessageBatch) {
+			if len(batch) > 0 {
 				results, err := step.ProcessBatch(ctx, batch)
 				made, failed = append(made, results...), cmp.Or(failed, err)
+			}
+		}
+		err := p.resources.AccessProcessor(ctx, label, func(step *service.ResourceProcessor) {
+			for _, batch := range batches {
+				// Resources cannot have the file's Environment, so failed messages are led past the step here.
+				for p.skipsFailed {
+					at := slices.IndexFunc(batch, func(msg *service.Message) bool { return msg.GetError() != nil })
+					if at < 0 {
+						break
+					}
+					run(step, batch[:at:at])
+					made, batch = append(made, batch[at:at+1:at+1]), batch[at+1:]
+				}
+				run(step, batch)
 			}
 		})
 		if err := cmp.Or(p.host.Err(), err, failed); err != nil {

@@ -9,13 +9,15 @@ import (
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
+	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
 
 	"github.com/apdex-stream/apdex-stream/internal/app/config/envfile"
 	"github.com/apdex-stream/apdex-stream/internal/app/config/yamlfile"
+	"github.com/apdex-stream/apdex-stream/internal/host"
 )
 
-// PrepareTests sets the variables for Benthos's test runner. It pastes them into a file's text before
+// PrepareTests sets the components and the variables for Benthos's test runner. It pastes those into a file's text before
 // it parses that, so each value is escaped for the quotes that it stands in.
 func (l *Loader) PrepareTests(paths []string) error {
 	if err := l.ApplyEnv(); err != nil {
@@ -29,11 +31,13 @@ func (l *Loader) PrepareTests(paths []string) error {
 		}
 	}
 	pasted := map[string]string{}
+	var stores, handles bool
 	for i := 0; i < len(files); i++ {
 		doc, err := yamlfile.Read(files[i])
 		if err != nil {
 			continue
 		}
+		stores, handles = stores || leadsToStore(doc.Root), handles || handlesFailures(withoutTests(doc.Root))
 		for _, test := range yamlfile.Items(yamlfile.Get(doc.Root, "tests")) {
 			other, _, found := strings.Cut(Component{Config: test}.Text("target_processors"), "#")
 			if path := filepath.Join(filepath.Dir(doc.Path), other); found && !slices.Contains(files, path) {
@@ -50,7 +54,19 @@ func (l *Loader) PrepareTests(paths []string) error {
 			}
 		}
 	}
+	// The runner has one set of components for all files.
+	if stores && !handles {
+		if err := host.InstallBloblang(service.GlobalEnvironment(), true); err != nil {
+			return err
+		}
+	}
 	return paste(pasted)
+}
+
+func withoutTests(root *yaml.Node) *yaml.Node {
+	rest := yamlfile.Clone(root)
+	yamlfile.Take(rest, "tests")
+	return rest
 }
 
 // paste puts the escaped values in the environment, and has Bloblang's env give them as they were.

@@ -55,7 +55,7 @@ func (p *pipeline) run(ctx context.Context, s *config.Settings, store *storeWatc
 	} else if p.file.Stores() {
 		log.Info("rows travel as single messages, which is slower", "reason", unbundled)
 	}
-	stream, err := p.build(s, unbundled == "", log)
+	stream, err := p.build(s, log)
 	if err != nil {
 		return err
 	}
@@ -107,15 +107,10 @@ func (p *pipeline) startJobs(ctx context.Context, s *config.Settings, store *sto
 	}
 }
 
-func (p *pipeline) build(s *config.Settings, bundled bool, log *slog.Logger) (*service.Stream, error) {
-	env := service.NewEnvironment()
-	if err := p.metrics.Install(env); err != nil {
+func (p *pipeline) build(s *config.Settings, log *slog.Logger) (*service.Stream, error) {
+	env, err := p.file.Environment()
+	if err := cmp.Or(err, p.metrics.Install(env)); err != nil {
 		return nil, err
-	}
-	if bundled {
-		if err := host.InstallBloblang(env); err != nil {
-			return nil, err
-		}
 	}
 	builder := env.NewStreamBuilder()
 	builder.DisableLinting()

@@ -75,6 +75,14 @@ func (w *HighWater) Check(e *Event, inOrder bool) *Rewind {
 	return fell(e.Reached, w.Snapshot.Reached, &w.Snapshot, inOrder && e.Position.Snapshot)
 }
 
+// Outranks reports whether an event is the row of a new snapshot, which the changes that were observed
+// would outrank. A connector streams only after its snapshot, so no change is sent before the first one.
+func (w *HighWater) Outranks(e *Event) bool {
+	sent := later(w.Change.Time, w.Change.Sent)
+	return watched(e) && e.PostgreSQL && e.Position.Snapshot && e.Reached != w.Snapshot.Reached &&
+		!sent.IsZero() && w.Change.Reached.Compare(e.Reached) < 0 && later(e.Time, e.Sent).After(sent)
+}
+
 // limit is the latest time that an event below the peak can have. Sent allows for connectors that
 // stamp a change with the start of its transaction.
 func (p *Peak) limit(exact bool) time.Time {

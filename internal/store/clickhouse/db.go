@@ -17,6 +17,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/apdex-stream/apdex-stream/internal/store/embedded"
+	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
 // Settings are the settings of one statement.
@@ -261,6 +262,21 @@ func (db *DB) Each(ctx context.Context, query string, dest []any, visit func(), 
 // Direct returns a context in which an insert is done when it returns, whatever the user's profile says.
 func (db *DB) Direct(ctx context.Context) context.Context {
 	return ch.Context(ctx, ch.WithSettings(db.Settings(Settings{"async_insert": 0})))
+}
+
+// ExecAlone runs a statement when no other with the same lock is running on the server. The lock is the
+// query id: the server refuses an id that is running, whoever started it and whether or not that client is still there.
+func (db *DB) ExecAlone(ctx context.Context, lock, statement string, args ...any) error {
+	pauses := when.Pauses(2*time.Millisecond, 100*time.Millisecond)
+	for {
+		err := db.Exec(ch.Context(ctx, ch.WithQueryID(lock)), statement, args...)
+		if Code(err) != CodeQueryIDInUse {
+			return err
+		}
+		if err := when.Sleep(ctx, pauses.NextBackOff()); err != nil {
+			return err
+		}
+	}
 }
 
 // Insert stores a row for each item, in one step. into is a table, and may list its columns.

@@ -61,7 +61,7 @@ func (t *Table) Identifies(source Source, script Script) error {
 func (s Script) assignments(column string) (expressions []string) {
 	name := regexp.QuoteMeta(column)
 	pattern := regexp.MustCompile(`(?:root\."?` + name + `"?\s*=|"` + name + `"\s*:)\s*((?:"[^"\n]*"|\([^()\n]*\)|\[[^][\n]*\]|\{[^{}\n]*\}|[^#,}\n])*)`)
-	for _, found := range pattern.FindAllStringSubmatch(string(s), -1) {
+	for _, found := range pattern.FindAllStringSubmatch(commentLine.ReplaceAllString(string(s), ""), -1) {
 		expressions = append(expressions, strings.TrimSpace(found[1]))
 	}
 	return expressions
@@ -111,8 +111,10 @@ func (t *Table) Marks(script Script) (m Marks) {
 }
 
 var (
-	copying  = regexp.MustCompile(`^this\.([\pL\pN_]+)(?:\.\w+\(\))*$`)
-	literal  = regexp.MustCompile(`^("[^"]*"|\d+\b)`)
-	ofTable  = regexp.MustCompile(`(@|\bmeta(data)?\(")source_table\b`)
-	ofOrigin = regexp.MustCompile(`(@|\bmeta(data)?\(")\w*(topic|schema|database)\b`)
+	copying     = regexp.MustCompile(`^this\.([\pL\pN_]+)(?:\.\w+\(\))*$`)
+	literal     = regexp.MustCompile(`^("[^"]*"|\d+\b)`)
+	commentLine = regexp.MustCompile(`(?m)^\s*#.*`)
+	// A method may well make the names of two sources equal.
+	ofTable  = regexp.MustCompile(`(@|\bmeta(data)?\(")source_table("\))?\s*($|\+)`)
+	ofOrigin = regexp.MustCompile(`(@|\bmeta(data)?\(")\w*(topic|schema|database)("\))?\s*($|\+)`)
 )

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/ext"
@@ -13,7 +12,6 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/change"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
 	"github.com/apdex-stream/apdex-stream/internal/store/columnar"
-	"github.com/apdex-stream/apdex-stream/internal/when"
 )
 
 // Write logs a batch of a domain's rows and settles it. It is safe to repeat after any error, and
@@ -129,20 +127,9 @@ func (t *Table) keysOf(runs []*run, wanted func(column) bool) (query string, tab
 	return strings.Join(selects, " UNION ALL "), tables, nil
 }
 
-// insert adds a query's rows to the table, under the domain's lock. The lock is the query id: the
-// server refuses an id that is running, whoever started it and whether or not that client is still there.
+// insert adds a query's rows to the table, under the domain's lock.
 func (t *Table) insert(ctx context.Context, domain, query string, settings clickhouse.Settings, tables []*ext.Table) error {
-	statement := t.render("insert", vars{"query": query})
-	pauses := when.Pauses(2*time.Millisecond, 100*time.Millisecond)
-	for {
-		err := t.db.Exec(t.with(ctx, settings, ch.WithQueryID(t.lock(domain)), ch.WithExternalTable(tables...)), statement)
-		if clickhouse.Code(err) != clickhouse.CodeQueryIDInUse {
-			return err
-		}
-		if err := when.Sleep(ctx, pauses.NextBackOff()); err != nil {
-			return err
-		}
-	}
+	return t.db.ExecAlone(t.with(ctx, settings, ch.WithExternalTable(tables...)), t.lock(domain), t.render("insert", vars{"query": query}))
 }
 
 // lock returns the query id of a domain's settles. Releases must agree on it.

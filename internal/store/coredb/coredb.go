@@ -75,9 +75,16 @@ func (n Notes[T]) insert(ctx context.Context, db *clickhouse.DB, names, values [
 	if len(names) == 0 {
 		return nil
 	}
-	err := db.Exec(db.Direct(ctx), `INSERT INTO source_notes (domain, kind, name, value, rank)
-		SELECT ?, ?, name, value, toUnixTimestamp64Micro(now64(6)) * ? FROM system.one ARRAY JOIN ? AS name, ? AS value`,
-		n.Domain, n.Kind, order, names, values)
+	const statement = `INSERT INTO source_notes (domain, kind, name, value, rank)
+		SELECT ?, ?, name, value, toUnixTimestamp64Micro(now64(6)) * ? FROM system.one ARRAY JOIN ? AS name, ? AS value`
+	var err error
+	args := []any{n.Domain, n.Kind, order, names, values}
+	if order > 0 {
+		err = db.Exec(db.Direct(ctx), statement, args...)
+	} else {
+		// Under a lock, notes are seen in the order of their ranks. So two that fix one name agree on the first.
+		err = db.ExecAlone(db.Direct(ctx), "apdex-stream:fix:"+db.Database, statement, args...)
+	}
 	if err != nil {
 		return fmt.Errorf("write source_notes: %w", err)
 	}

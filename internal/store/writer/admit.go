@@ -29,7 +29,7 @@ func (s Source) String() string {
 
 // is counts a place only when both have one.
 func (s Source) is(other Source) bool {
-	return strings.EqualFold(s.Table, other.Table) && (s.Place == "" || other.Place == "" || strings.EqualFold(s.Place, other.Place))
+	return s.Table == other.Table && (s.Place == "" || other.Place == "" || strings.EqualFold(s.Place, other.Place))
 }
 
 // Admit refuses a source table unless it is the first to be led into a table, or the script keeps their keys apart.

@@ -13,9 +13,9 @@ import (
 	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 )
 
-// An update takes the values that it lacks from the stored row. If a change in between is a dead letter,
-// they are as old as that row, and the letter's replay is outranked by the update. So each carrying is
-// recorded, and a replay hands its own values on along the records.
+// An update takes the values that it lacks from the stored row. If a change in between is a dead letter
+// or comes late, they are as old as that row, and the change is outranked by the update. So each carrying
+// is recorded, and the late change hands its own values on along the records.
 
 // carrying is a row of carried_values.
 type carrying struct {
@@ -67,6 +67,13 @@ func (s *Session) CarryOn(ctx context.Context, late []Row) error {
 		}
 	}
 	return nil
+}
+
+// CarryOn is Session.CarryOn. An event that is completed before it has its record, and one after it has the new values.
+func (w *Writer) CarryOn(ctx context.Context, late []Row) error {
+	w.writing.RLock()
+	defer w.writing.RUnlock()
+	return w.retry(ctx, func(s *Session) error { return s.CarryOn(ctx, late) })
 }
 
 // heir is a row, and those of its values that a late row has given.
