@@ -6,6 +6,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/apdex-stream/apdex-stream/internal/change"
+	"github.com/apdex-stream/apdex-stream/internal/rawjson"
 )
 
 // Bundle is a whole batch in one message.
@@ -31,7 +32,9 @@ type Bundle struct {
 // Row holds what a message and its metadata would.
 type Row struct {
 	JSON []byte
-	Err  error
+	// Members may hold those of JSON already.
+	Members *rawjson.Members
+	Err     error
 	// Index is the event's place in the bundle.
 	Index int
 	// Ordered marks an event of a stream whose input knows its place, and watches for breaks itself.

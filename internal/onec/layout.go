@@ -15,10 +15,13 @@ import (
 type layout struct {
 	*Table
 	members [][]byte // `,"name":` for each column
-	row     rawjson.Members
-	places  []int           // by column: its place in row, or -1
-	values  []rawjson.Value // by column, for the current row
-	start   int             // the Start column, or -1
+	own     rawjson.Members
+	// places has each column's place among row's members, or -1, while that has this layout.
+	row    *rawjson.Members
+	layout int
+	places []int
+	values []rawjson.Value // by column, for the current row
+	start  int             // the Start column, or -1
 }
 
 func newLayout(t *Table) *layout {
@@ -31,11 +34,15 @@ func newLayout(t *Table) *layout {
 }
 
 // load fills values from a row, and fails if a mapped column is absent.
-func (l *layout) load(row []byte) error {
-	if err := l.row.Read(row); err != nil {
-		return fmt.Errorf("a row of %s is not a JSON object: %w", l.Source, err)
+func (l *layout) load(object []byte, row *rawjson.Members) error {
+	if !row.Holds(object) {
+		row = &l.own
+		if err := row.Read(object); err != nil {
+			return fmt.Errorf("a row of %s is not a JSON object: %w", l.Source, err)
+		}
 	}
-	if l.row.Renamed {
+	if row != l.row || row.Layout != l.layout {
+		l.row, l.layout = row, row.Layout
 		l.match()
 	}
 	for i, place := range l.places {

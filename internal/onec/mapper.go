@@ -17,6 +17,8 @@ type Row struct {
 	// Table is the source table, or empty when the event did not name one.
 	Table string
 	JSON  []byte
+	// Members may hold those of JSON already.
+	Members *rawjson.Members
 	// Cancel marks the sign -1. Delete and Update say what kind of change the image comes from.
 	Cancel, Delete, Update bool
 	// Time is the source's time of the change, or zero.
@@ -112,12 +114,12 @@ func (m *Mapper) kept(row Row) (bool, error) {
 func (m *Mapper) load(row Row) (int, error) {
 	for i, l := range m.layouts {
 		if l.Source == row.Table || l.named(row.Table) {
-			return i, l.load(row.JSON)
+			return i, l.load(row.JSON, row.Members)
 		}
 	}
 	// Field numbers are unique in an infobase, so a table's columns identify it.
 	for i, l := range m.layouts {
-		if l.load(row.JSON) != nil {
+		if l.load(row.JSON, row.Members) != nil {
 			continue
 		}
 		if row.Table == "" && l.Name != Profiles().Name {
@@ -128,7 +130,7 @@ func (m *Mapper) load(row Row) (int, error) {
 		}
 	}
 	if row.Table == "" {
-		return 0, fmt.Errorf("the event names no table (if the connector flattens events, add table to its add.fields), and is no measurement: %w", m.layouts[0].load(row.JSON))
+		return 0, fmt.Errorf("the event names no table (if the connector flattens events, add table to its add.fields), and is no measurement: %w", m.layouts[0].load(row.JSON, row.Members))
 	}
 	return 0, ErrOtherTable
 }

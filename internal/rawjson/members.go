@@ -4,12 +4,13 @@ package rawjson
 // compares the text between the values with the last object's, and scans only the values.
 // The zero value is ready for use.
 type Members struct {
-	// Names are unescaped. They stay as they are until Renamed is set.
+	// Names are unescaped. They stay as they are while Layout does, which is never zero after a read.
 	Names  [][]byte
 	Values []Value
-	// Renamed says that Names may not be those of the object before.
-	Renamed bool
+	Layout int
 
+	// object is the text that Values are in, or nil after an error.
+	object []byte
 	// gaps are the text before each value, and after the last. There are none after an error.
 	gaps [][]byte
 	text []byte
@@ -43,15 +44,21 @@ func (f *Fields) ReadMembers(m *Members) Value {
 	return f.Leave(&inner)
 }
 
+// Holds reports whether the very bytes of object are those that m has read last. m may be nil.
+func (m *Members) Holds(object []byte) bool {
+	return m != nil && len(object) > 0 && len(object) == len(m.object) && &object[0] == &m.object[0]
+}
+
 // repeat returns the end of an object that differs from the last only in its values, or 0.
 func (m *Members) repeat(data []byte, at, depth int) int {
+	start := at
 	for i, gap := range m.gaps {
 		if len(data)-at < len(gap) || string(data[at:at+len(gap)]) != string(gap) {
 			return 0
 		}
 		at += len(gap)
 		if i == len(m.Values) {
-			m.Renamed = false
+			m.object = data[start:at]
 			return at
 		}
 		if at == len(data) {
@@ -80,7 +87,8 @@ func (m *Members) repeat(data []byte, at, depth int) int {
 
 // learn walks an object whose text starts at the given place.
 func (m *Members) learn(f *Fields, at int) {
-	*m = Members{Names: m.Names[:0], Values: m.Values[:0], Renamed: true, gaps: m.gaps[:0], text: m.text[:0]}
+	*m = Members{Names: m.Names[:0], Values: m.Values[:0], Layout: m.Layout + 1, gaps: m.gaps[:0], text: m.text[:0]}
+	start := at
 	keep := func(text []byte) []byte {
 		m.text = append(m.text, text...)
 		return m.text[len(m.text)-len(text):]
@@ -89,7 +97,9 @@ func (m *Members) learn(f *Fields, at int) {
 		m.gaps = append(m.gaps, keep(f.data[at:f.at-len(f.value)]))
 		m.Names, m.Values = append(m.Names, keep(f.key)), append(m.Values, f.value)
 	}
-	if m.gaps = append(m.gaps, keep(f.data[at:f.at])); f.err != nil {
+	if f.err != nil {
 		m.gaps = m.gaps[:0]
+		return
 	}
+	m.gaps, m.object = append(m.gaps, keep(f.data[at:f.at])), f.data[start:f.at]
 }

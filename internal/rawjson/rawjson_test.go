@@ -62,8 +62,9 @@ func FuzzMembersAgreeWithTheStandardLibraryWhateverCameBefore(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, before, data []byte) {
 		var (
-			m     Members
-			names []string
+			m      Members
+			names  []string
+			layout int
 		)
 		for _, object := range [][]byte{before, data, data} {
 			err := m.Read(object)
@@ -76,8 +77,9 @@ func FuzzMembersAgreeWithTheStandardLibraryWhateverCameBefore(f *testing.F) {
 				continue
 			}
 			require.NoError(t, err)
-			if m.Renamed {
-				names = nil
+			require.True(t, m.Holds(object))
+			if m.Layout != layout {
+				names, layout = nil, m.Layout
 				for _, name := range m.Names {
 					names = append(names, string(name))
 				}

@@ -188,6 +188,7 @@ func (p *processor) step() (host.Step, func()) {
 			return true
 		}
 		row.Event, row.SourceTable = change.Event{Raw: row.JSON, Op: event.Op, Time: event.Time, Facts: event.Facts, Place: decoder.placeOf(&event, p.places)}, event.Table
+		row.Members = decoder.Image()
 		unsigned := *row
 		signed := func(image []byte, sign int) bool {
 			if image == nil {

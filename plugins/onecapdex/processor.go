@@ -62,7 +62,7 @@ func (p *processor) step() (host.Step, func()) {
 			return yield(row)
 		}
 		out, table, err := mapper.Append(buf[:0], onec.Row{
-			Table: row.SourceTable, JSON: row.JSON, Time: row.Event.Time, Facts: row.Event.Facts,
+			Table: row.SourceTable, JSON: row.JSON, Members: row.Members, Time: row.Event.Time, Facts: row.Event.Facts,
 			Cancel: row.Sign == -1, Delete: row.Event.Op == 'd', Update: row.Event.Op == 'u',
 		})
 		switch {

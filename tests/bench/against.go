@@ -9,6 +9,8 @@ import (
 
 // againstScenario compares the checkout with an earlier commit, on each of the three ways in.
 func againstScenario(ctx context.Context, l *lab) error {
+	// ClickHouse merges in steps of about a million rows. In a shorter run, where the last step falls decides the ratio.
+	const events = 4_000_000
 	_, earlier, err := harness.BuildCommit(ctx, l.against)
 	if err != nil {
 		return err
@@ -32,7 +34,7 @@ func againstScenario(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	t, err := l.newTopic(ctx, b, sequence(l.size(2_000_000), trafficEvent))
+	t, err := l.newTopic(ctx, b, sequence(l.size(events), trafficEvent))
 	if err == nil {
 		err = both("From Kafka", func(name string) contender { return l.oursFromKafka(name, t, 1) })
 	}
@@ -42,7 +44,7 @@ func againstScenario(ctx context.Context, l *lab) error {
 			return err
 		}
 		var s *source
-		if s, err = l.startSource(ctx, content, l.size(2_000_000)); err == nil {
+		if s, err = l.startSource(ctx, content, l.size(events)); err == nil {
 			err = both("Through mssql_cdc: "+content, func(name string) contender { return l.oursFromCDC(name, s) })
 			s.stop()
 		}

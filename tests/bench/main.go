@@ -101,7 +101,7 @@ func parseFlags() (o options, chosen []scenario, err error) {
 		names = append(names, s.name)
 	}
 	list := flag.String("scenario", strings.Join(names, ","), "the scenarios to run, separated by commas")
-	flag.IntVar(&o.events, "size", 0, "events, or for history the rows of the smaller table (default 2 million from Kafka, else 5 million)")
+	flag.IntVar(&o.events, "size", 0, "events, or for history the rows of the smaller table (default 2 million from Kafka, 4 million against a commit, else 5 million)")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often each contender runs")
 	flag.DurationVar(&o.duration, "duration", 10*time.Minute, "the length of a latency run, and up to a minute of the idle one")
 	flag.StringVar(&o.only, "only", "", "run only the contenders whose name ends with this `text`, such as apdex-stream")

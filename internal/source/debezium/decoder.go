@@ -85,6 +85,9 @@ func (d *Decoder) Decode(message []byte) (Event, error) {
 	return d.decode(message, true)
 }
 
+// Image has the members of the image that was decoded last, which spares a reader of that its own scan.
+func (d *Decoder) Image() *rawjson.Members { return &d.image }
+
 // mostTail is how far from its end a message's `source` is looked for.
 const mostTail = 640
 

@@ -6,6 +6,7 @@ import "github.com/apdex-stream/apdex-stream/internal/rawjson"
 // up only when they change, and the rows of a snapshot mostly have the very same block.
 type sourceBlock struct {
 	members rawjson.Members
+	layout  int
 	picked  source
 	places  []*rawjson.Value
 
@@ -26,8 +27,8 @@ func (b *sourceBlock) read(fields *rawjson.Fields, e *envelope) bool {
 }
 
 func (b *sourceBlock) pick() *source {
-	if b.members.Renamed {
-		b.picked, b.places = source{}, b.places[:0]
+	if b.layout != b.members.Layout {
+		b.layout, b.picked, b.places = b.members.Layout, source{}, b.places[:0]
 		for _, name := range b.members.Names {
 			b.places = append(b.places, b.picked.member(name))
 		}

@@ -34,8 +34,9 @@ type Batch struct {
 	expected int
 
 	row rawjson.Members
-	// places has the column of each of row's members, or -1.
+	// places has the column of each of row's members, or -1, while that has this layout.
 	places  []int
+	layout  int
 	values  []rawjson.Value
 	omitted []byte
 	// order lists the rows as they were added, until Detach.
@@ -81,7 +82,7 @@ func (b *Batch) Expect(rows int) { b.expected, b.order = rows, make([]added, 0, 
 // Detach drops the batch's references into the last row's JSON, which would keep its whole buffer.
 func (b *Batch) Detach() {
 	clear(b.values)
-	b.row, b.order = rawjson.Members{}, nil
+	b.row, b.layout, b.order = rawjson.Members{}, 0, nil
 }
 
 // Bytes is about how much memory the batch holds.
@@ -170,9 +171,9 @@ func (b *Batch) read(object []byte, insert bool) error {
 	if err := b.row.Read(object); err != nil {
 		return fmt.Errorf("the row is not a JSON object: %w", err)
 	}
-	if b.row.Renamed {
+	if b.layout != b.row.Layout {
 		clear(b.values)
-		b.places = b.places[:0]
+		b.layout, b.places = b.row.Layout, b.places[:0]
 		for _, name := range b.row.Names {
 			i, known := t.byName[string(name)]
 			if !known {
