@@ -68,14 +68,14 @@ func TestABundledPipelineStoresBuriesAndCountsWhatAnyOtherDoes(t *testing.T) {
 		text := strings.Replace(fmt.Sprintf(shopPipeline, cluster.ListenAddrs()[0], db.Database), "\noutput:", ending, 1)
 		p := harness.Env{Vars: map[string]string{"CLICKHOUSE_DSN": dsn}}.Start(t, "-c", harness.WriteFile(t, t.TempDir(), "shop.yaml", text))
 
-		// The update adds a row, the tombstone and the heartbeat give none, and the filter takes one.
+		// The update adds a row, the tombstone and the heartbeat give none, and the filter takes one. What is not JSON skips the steps.
 		for _, series := range []string{
 			`output_sent{label="",path="root.output",pipeline="shop"} 9`,
 			`input_received{label="",path="root.input",pipeline="shop"} 11`,
 			`processor_received{label="",path="root.pipeline.processors.0",pipeline="shop"} 11`,
 			`processor_sent{label="",path="root.pipeline.processors.0",pipeline="shop"} 10`,
 			`processor_sent{label="filter",path="root.pipeline.processors.1",pipeline="shop"} 9`,
-			`processor_error{label="",path="root.pipeline.processors.2",pipeline="shop"} 2`,
+			`processor_error{label="",path="root.pipeline.processors.2",pipeline="shop"} 1`,
 		} {
 			p.Eventually(func() error {
 				if _, metrics := p.Get("/metrics"); !strings.Contains(metrics, series+"\n") {
