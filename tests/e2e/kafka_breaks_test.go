@@ -99,7 +99,7 @@ func TestEventsOfOneTableFromTwoDatabasesNeverOverwriteEachOther(t *testing.T) {
 	s.run("", 1, span(1, 4))
 	s.database = "erp_copy"
 	s.change("d", 1, 1)
-	s.stops("come from shop/erp/dbo, and an event from shop/erp_copy/dbo")
+	s.stops("come from both shop/erp/dbo and shop/erp_copy/dbo")
 	require.NoError(t, s.holds(1, span(1, 4)))
 
 	s.env.Vars["PLACES"] = "/erp/"
