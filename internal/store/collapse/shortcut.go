@@ -68,7 +68,7 @@ func (t *Table) freshQuery(ctx context.Context, domain string, runs []*run, r *r
 	values := vars{
 		"rows": r.query(t, anyColumn, true), "nearby": t.nearby(bounds, keys, t.beforeClock), "or_versioned": "",
 		// The log's index of versions leaves so little that a set of more of the key would cost more than it spares.
-		"about": t.nearby(bounds, keys, min(1, t.beforeClock)),
+		"about":  t.nearby(bounds, keys, min(1, t.beforeClock)),
 		"oldest": clickhouse.Literal(string(oldest(runs))), "above": clickhouse.Literal(string(above)),
 	}
 	if versioned {
