@@ -89,7 +89,7 @@ type Event struct {
 	Time time.Time
 	// Facts are those of both its images.
 	Facts Facts
-	// Place is the database and schema of an event that an input of ours made, and else empty.
+	// Place is the database and schema of an event that an input of ours made, or of a file that takes several. Else it is empty.
 	Place string
 }
 

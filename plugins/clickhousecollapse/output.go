@@ -13,7 +13,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/store/writer"
 )
@@ -82,7 +81,7 @@ func newOutput(config Config, res *service.Resources) *output {
 		writing.Period, writing.RoundRows = config.period, config.count
 	}
 	o.domain, o.writer = domain, writer.New(writing)
-	o.gate = &gate{config: config, script: collapse.Script(o.pipeline.Layout.Script), admit: o.writer.Admit}
+	o.gate = &gate{config: config, pipeline: o.pipeline, admit: o.writer.Admit}
 	o.pipeline.SetStore(o)
 	return o
 }

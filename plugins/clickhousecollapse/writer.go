@@ -10,7 +10,6 @@ import (
 
 	"github.com/apdex-stream/apdex-stream/internal/host"
 	"github.com/apdex-stream/apdex-stream/internal/store/clickhouse"
-	"github.com/apdex-stream/apdex-stream/internal/store/collapse"
 	"github.com/apdex-stream/apdex-stream/internal/store/deadletter"
 	"github.com/apdex-stream/apdex-stream/internal/store/health"
 	"github.com/apdex-stream/apdex-stream/internal/store/writer"
@@ -42,7 +41,7 @@ func (w *Writer) Prepare(ctx context.Context) error {
 		return err
 	}
 	w.session = writer.NewSession(w.db, keptTables(w.pipeline))
-	w.gate = &gate{config: w.Config, script: collapse.Script(w.pipeline.Layout.Script), admit: w.session.Admit}
+	w.gate = &gate{config: w.Config, pipeline: w.pipeline, admit: w.session.Admit}
 	return nil
 }
 

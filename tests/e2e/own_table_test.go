@@ -190,9 +190,10 @@ func TestARestoreOrANewSnapshotBetweenTwoRunsOfAFileIsNoticed(t *testing.T) {
 func TestTwoPlacesShareATableOnlyIfTheirKeysAreApart(t *testing.T) {
 	t.Parallel()
 	o := newOwnTable(t, "(site String, id Int64, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY (site, id)")
+	var owned bool
 	run := func(db, step string) int {
 		harness.WriteFile(t, o.Dir, "shop.yaml", fmt.Sprintf("input: {stdin: {}}\npipeline: {processors: [debezium_to_sign: {places: [/east/, /west/]}, mutation: %q]}\n"+
-			"output: {clickhouse_collapse: {table: t}}", step))
+			"output: {clickhouse_collapse: {table: t, owns_table: %t}}", step, owned))
 		o.Stdin = fmt.Sprintf(`{"op":"c","after":{"id":1},"source":{"db":%q,"table":"t","lsn":1}}`, db)
 		return o.send("", 0).Code
 	}
@@ -201,5 +202,8 @@ func TestTwoPlacesShareATableOnlyIfTheirKeysAreApart(t *testing.T) {
 		require.Equal(t, 1, run("west", step), i)
 	}
 	require.Zero(t, run("west", `root.site = "west"`))
-	o.require("('t',1,1)", "('x',1,1)", "('none',1,1)", "('west',1,1)")
+	owned = true
+	require.Zero(t, run("east", `root.site = "owned"`))
+	require.Equal(t, 1, run("west", `root.site = "owned"`))
+	o.require("('t',1,1)", "('x',1,1)", "('none',1,1)", "('west',1,1)", "('owned',1,1)")
 }
